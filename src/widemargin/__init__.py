@@ -1,0 +1,5 @@
+"""Exact support vector machines with scikit-learn's interface, several times faster."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,124 @@
+"""Platt scaling: a sigmoid on each machine's score, fitted to scores of rows it did not train on.
+
+Leaving out a row that is no support vector changes nothing, so a row well outside the margin keeps
+the score that the full model gives it. Only the rows near or inside the margin are cross-validated,
+each fold starting from the full solution.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit
+
+from widemargin.estimators.training import Training
+from widemargin.solvers.smo.problem import Problem
+
+FOLDS = 5
+NEAR = 1.25  # margins from the boundary, within which a row takes part in the folds
+FOLD_TOLERANCE = 0.1  # far below the scatter of scores between folds
+
+
+class Machine(NamedTuple):
+    """A solved binary problem at the scale of its decision function. Arrays run over its rows."""
+
+    rows: np.ndarray
+    signs: np.ndarray
+    bounds: np.ndarray
+    coefficients: np.ndarray
+    scores: np.ndarray  # K b
+    intercept: float
+
+
+def _fold_problem(machine: Machine, near: np.ndarray) -> Problem:
+    signs, bounds = machine.signs[near][None], machine.bounds[near]
+    return Problem(
+        (machine.rows[near],),
+        signs,
+        np.where(signs < 0, -bounds, 0),
+        np.where(signs > 0, bounds, 0),
+        FOLD_TOLERANCE,
+        start=machine.coefficients[near][None],
+        start_scores=machine.scores[near],
+        keeps_scores=True,
+    )
+
+
+def held_out_scores(
+    training: Training, machines: list[Machine], random: np.random.RandomState
+) -> list[np.ndarray]:
+    """For each machine, a score for each of its rows that is free of that row's own pull."""
+    scores = [each.scores + each.intercept for each in machines]
+    luck = random.random_sample(max(int(each.rows.max()) for each in machines) + 1)
+    nears, folds, problems = [], [], []
+    for machine, score in zip(machines, scores, strict=True):
+        near = ((machine.signs * score < NEAR) | (machine.coefficients != 0)).nonzero()[0]
+        # Dealt out in turn, so that each fold has its share of each class.
+        order = np.argsort(luck[machine.rows[near]] + machine.signs[near])
+        nears.append(near)
+        folds.append(np.argsort(order) % FOLDS)
+        problems.append(_fold_problem(machine, near))
+
+    def make(number: int) -> Problem:
+        output, fold = divmod(number, FOLDS)
+        problem, is_held = problems[output], folds[output] == fold
+        lower, upper = (np.where(is_held, 0, each) for each in (problem.lower, problem.upper))
+        return replace(problem, lower=lower, upper=upper)
+
+    for number, solution in enumerate(training.solve(FOLDS * len(machines), make, "Calibration")):
+        output, fold = divmod(number, FOLDS)
+        is_held = folds[output] == fold
+        assert solution.scores is not None
+        scores[output][nears[output][is_held]] = solution.scores[is_held] + solution.levels[0]
+    return scores
+
+
+def fit_sigmoids(
+    scores: list[np.ndarray], signs: list[np.ndarray], weights: list[np.ndarray]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each machine's slope and offset, for P(positive) = expit(slope * score + offset).
+
+    Damped Newton steps on Platt's likelihood, whose targets are pulled in from 0 and 1 by the
+    size of each class. All machines step together.
+    """
+    sizes = [len(each) for each in scores]
+    starts = np.cumsum([0, *sizes[:-1]])
+    score, weight, is_positive = (
+        np.concatenate(scores),
+        np.concatenate(weights),
+        np.concatenate(signs) > 0,
+    )
+
+    def total(values: np.ndarray) -> np.ndarray:
+        return np.add.reduceat(values, starts)
+
+    positives, negatives = total(weight * is_positive), total(weight * ~is_positive)
+    high, low = (positives + 1) / (positives + 2), 1 / (negatives + 2)
+    target = np.where(is_positive, high.repeat(sizes), low.repeat(sizes))
+
+    def evaluate(parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        logit = parameters[0].repeat(sizes) * score + parameters[1].repeat(sizes)
+        losses = np.log1p(np.exp(-np.abs(logit))) + np.maximum(logit, 0) - target * logit
+        return total(weight * losses), logit
+
+    parameters = np.array([np.zeros(len(sizes)), np.log((positives + 1) / (negatives + 1))])
+    loss, logit = evaluate(parameters)
+    for _ in range(100):
+        chance = expit(logit)
+        residual, curvature = weight * (target - chance), weight * chance * (1 - chance)
+        pull = np.array([total(residual * score), total(residual)])
+        ridge = 1e-12 * (positives + negatives)
+        a, b = total(curvature * score * score) + ridge, total(curvature * score)
+        c = total(curvature) + ridge
+        step = np.array([c * pull[0] - b * pull[1], a * pull[1] - b * pull[0]]) / (a * c - b * b)
+        is_open = (step * pull).sum(axis=0) > 1e-10 * (positives + negatives)
+        if not is_open.any():
+            break
+        step *= is_open
+        for _ in range(40):
+            new_loss, logit = evaluate(parameters + step)
+            if (new_loss <= loss).all():
+                break
+            step[:, new_loss > loss] /= 2
+        parameters, loss = parameters + step, new_loss
+    return parameters[0], parameters[1]

@@ -1,0 +1,85 @@
+"""Merging identical rows into one variable, and dealing its coefficient back out to them."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from widemargin.kernels.layout import WIDEST_TABLE
+
+CHUNK_ENTRIES = 1 << 20
+
+
+def _first_copies(X: Any, keys: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """For each of `rows`, the first of them with the same values and the same key."""
+    # The sines of whole numbers have no simple relation, so a product with them is a fair hash.
+    if not sparse.issparse(X):
+        hashes = np.einsum("ij,j->i", X, np.sin(np.arange(1.0, X.shape[1] + 1)))
+    elif X.shape[1] <= WIDEST_TABLE:
+        hashes = X @ np.sin(np.arange(1.0, X.shape[1] + 1))
+    else:
+        return rows
+    hashes = (hashes + np.e * keys)[rows]
+    order = np.argsort(hashes)
+    starts = np.append(True, hashes[order[1:]] != hashes[order[:-1]])
+    firsts = np.empty_like(rows)
+    firsts[order] = np.minimum.reduceat(rows[order], starts.nonzero()[0])[starts.cumsum() - 1]
+
+    later = (firsts != rows).nonzero()[0]
+    step = max(CHUNK_ENTRIES * X.shape[0] // max(X.size, 1), 1)
+    for begin in range(0, len(later), step):
+        places = later[begin : begin + step]
+        copies, originals = rows[places], firsts[places]
+        differs = np.asarray((X[copies] != X[originals]).sum(axis=1)).ravel() > 0
+        differs |= keys[copies] != keys[originals]
+        firsts[places[differs]] = copies[differs]
+    return firsts
+
+
+class Copies:
+    """The rows that get a variable: those with weight, and of identical ones only the first.
+
+    `rows` are their numbers, and `weights`, by row number, hold their copies' too. Rows are
+    identical if they agree in X and in `keys`; without `keys`, none are merged.
+    """
+
+    def __init__(self, X: Any, keys: np.ndarray | None, weights: np.ndarray) -> None:
+        self._own, self.weights = weights, weights
+        self.rows = self._members = self._firsts = weights.nonzero()[0].astype(np.uint32)
+        if keys is not None:
+            with np.errstate(over="ignore", invalid="ignore"):
+                self._firsts = _first_copies(X, keys, self._members)
+            self.rows = self._members[self._firsts == self._members]
+        self.is_merged = len(self.rows) < len(self._members)
+        if self.is_merged:
+            self.weights = self.merge(weights)
+
+    def merge(self, values: np.ndarray) -> np.ndarray:
+        """Values by row number, with each copy's added to its first's."""
+        return np.bincount(self._firsts, values[self._members], len(values))
+
+    def deal(
+        self, rows: np.ndarray, values: np.ndarray, unit: float
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Fill each row's copies in turn, each up to `unit` times its weight.
+
+        Returns the copies that got any, their values, and the place in `rows` each came from.
+        """
+        order = np.argsort(self._firsts, kind="stable")
+        members, firsts = self._members[order], self._firsts[order]
+        begins, ends = (np.searchsorted(firsts, rows, side) for side in ("left", "right"))
+        counts = ends - begins
+        sources = np.repeat(np.arange(len(rows)), counts)
+        turns = np.arange(len(sources)) - (counts.cumsum() - counts)[sources]
+        copies = members[begins[sources] + turns]
+        room, sizes = unit * self._own[copies], np.abs(values)
+        is_full = (sizes >= unit * self.weights[rows])[sources]
+        # The weight of the copies before each, summed by doubling so that rounding stays local.
+        through, reach = self._own[copies], 1
+        while (far := (turns >= reach).nonzero()[0]).size:
+            through[far] += through[far - reach]
+            reach *= 2
+        before = np.where(turns > 0, unit * np.roll(through, 1), 0)
+        shares = np.where(is_full, room, np.minimum(sizes[sources] - before, room))
+        kept = shares > 0
+        return copies[kept], np.copysign(shares, values[sources])[kept], sources[kept]

@@ -1,0 +1,192 @@
+"""What all kernel estimators share: from solutions to fitted attributes, and on to scores."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn import get_config
+from sklearn.base import BaseEstimator
+from sklearn.callback import CallbackSupportMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from widemargin.estimators.parameters import check_parameters
+from widemargin.estimators.training import Training, is_linear
+from widemargin.estimators.validation import check_rows, check_weights
+from widemargin.kernels.expansion import Expansion, Finish, Hyperplanes, IsClose, Weights
+from widemargin.kernels.functions import Kernel
+from widemargin.kernels.gram import count_rows
+from widemargin.kernels.supplied import Function, check_square, take_rows
+from widemargin.runtime.team import Team
+from widemargin.solvers.smo.problem import Solution
+
+KernelChoice = str | Kernel | Callable[[Any, Any], Any]
+
+LARGEST_PREPARED = 1 << 23  # entries of support vectors that `fit` readies for prediction
+
+
+def as_sparse(matrix: Any) -> Any:
+    is_array = get_config()["sparse_interface"] == "sparray"
+    return (sparse.csr_array if is_array else sparse.csr_matrix)(matrix)
+
+
+def _index(rows: np.ndarray, labels: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct rows, by class and then by number, and each given row's place among them."""
+    keys = rows.astype(np.int64) if labels is None else (labels[rows].astype(np.int64) << 32) + rows
+    distinct = np.unique(keys)
+    return (distinct & 0xFFFFFFFF).astype(np.int32), np.searchsorted(distinct, keys)
+
+
+class KernelMachine(CallbackSupportMixin, BaseEstimator):
+    """A subclass states its problems and reads their solutions. Each problem is one *output*."""
+
+    kernel: KernelChoice
+    tol: float
+    n_jobs: int | None
+    warm_start: bool
+    n_features_in_: int
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.kernel == "precomputed"
+        tags.input_tags.sparse = not tags.input_tags.pairwise
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_expansion")
+
+    def _check_training_rows(self, X: Any, sample_weight: Any) -> tuple[Any, np.ndarray]:
+        check_parameters(self)
+        # A fit that fails must not leave the last model beside the new classes and width.
+        self._last = self._dealt if self.warm_start and hasattr(self, "_expansion") else None
+        self.__dict__.pop("_expansion", None)
+        if self.kernel == "precomputed" and sparse.issparse(X):
+            raise TypeError("Sparse precomputed kernels are not supported.")
+        if isinstance(self.kernel, str | Kernel):
+            X = check_rows(self, X, is_training=True)
+        elif sparse.issparse(X):
+            X = X.tocsr()
+        if self.kernel == "precomputed":
+            check_square(X)
+        return X, check_weights(sample_weight, count_rows(X))
+
+    def _start(self, training: Training, output: int, outputs: int) -> np.ndarray | None:
+        """Under `warm_start`, the last fit's coefficients for this output, by row number."""
+        if self._last is None or self._last.width != outputs:
+            return None
+        rows, all_outputs, values, _ = self._last
+        start = np.zeros(count_rows(training.X))
+        is_own = (all_outputs == output) & (rows < len(start))
+        start[rows[is_own]] = values[is_own]
+        return training.copies.merge(start)
+
+    def _adopt(
+        self,
+        training: Training,
+        solutions: list[Solution],
+        intercepts: np.ndarray,
+        unit: float,
+        factors: np.ndarray,
+        labels: np.ndarray | None = None,
+    ) -> Weights:
+        """Set the fitted attributes that all machines have.
+
+        A variable's bound is `unit` times its row's weight. Output k is `factors[k]` times its
+        K b, plus `intercepts[k]`. Returns the coefficients by place in `support_`.
+        """
+        training.release()
+        X, kernel, count = training.X, training.kernel, len(solutions)
+        values = np.concatenate([each.coefficients.sum(axis=0) for each in solutions])
+        used = values.nonzero()[0]
+        rows, values = np.concatenate([each.rows for each in solutions])[used], values[used]
+        outputs = np.repeat(np.arange(count), [len(each.rows) for each in solutions])[used]
+        if not (np.isfinite(values).all() and np.isfinite(intercepts).all()):
+            raise ValueError("The dual coefficients or intercepts are not finite. Scale the data.")
+
+        distinct, places = _index(rows, labels)
+        public = weights = Weights(places, outputs, values * factors[outputs], count)
+        self.support_, vectors = distinct, self._take_vectors(X, distinct)
+        self.support_vectors_ = vectors
+        if training.copies.is_merged:
+            rows, values, sources = training.copies.deal(rows, values, unit)
+            outputs = outputs[sources]
+            self.support_, places = _index(rows, labels)
+            self.support_vectors_ = self._take_vectors(X, self.support_)
+            public = Weights(places, outputs, values * factors[outputs], count)
+        if not isinstance(kernel, Kernel):
+            self.support_vectors_ = np.empty((0, 0))
+        self._dealt, self._last = Weights(rows, outputs, values, count), None
+
+        self.kernel_, self.intercept_ = kernel, intercepts
+        self.shape_fit_ = getattr(X, "shape", (count_rows(X),))
+        self.kkt_gap_ = max(each.gap for each in solutions)
+        expansion: Expansion | Hyperplanes
+        if is_linear(kernel):
+            self._normals = weights.as_matrix(len(distinct)) @ vectors
+            self.intercept_ = intercepts - self._normals @ training.origin
+            expansion = Hyperplanes(self._normals)
+        else:
+            expansion = Expansion(
+                kernel, vectors, weights, 0 if training.is_small else self.tol / 10
+            )
+        if getattr(vectors, "size", 0) <= LARGEST_PREPARED:
+            expansion.prepare(training.team)
+        self._expansion = expansion
+        self.fit_status_ = int(training.warn(solutions))
+        return public
+
+    def _take_vectors(self, X: Any, rows: np.ndarray) -> Any:
+        if self.kernel == "precomputed":
+            return rows
+        if not isinstance(self.kernel, str | Kernel):
+            return take_rows(X, rows)
+        vectors = X[rows].astype(np.float64, copy=False)
+        return as_sparse(vectors) if sparse.issparse(X) else np.ascontiguousarray(vectors)
+
+    def _set_dual_coef(self, matrix: np.ndarray) -> None:
+        self.dual_coef_ = as_sparse(matrix) if sparse.issparse(self.support_vectors_) else matrix
+
+    def _adopt_one(
+        self,
+        training: Training,
+        solution: Solution,
+        intercept: float,
+        unit: float,
+        factor: float = 1,
+    ) -> None:
+        """`_adopt`, and the remaining attributes, for a machine with one problem."""
+        weights = self._adopt(training, [solution], np.array([intercept]), unit, np.array([factor]))
+        matrix = np.zeros((1, len(self.support_)))
+        matrix[0, weights.vectors] = weights.values
+        self._set_dual_coef(matrix)
+        self.n_support_ = np.array([len(self.support_)], np.int32)
+        self.n_iter_: Any = solution.steps
+
+    @property
+    def coef_(self) -> Any:
+        """Each output's weight for each feature, with the linear kernel. Read-only."""
+        if not is_linear(getattr(self, "kernel_", None)):
+            raise AttributeError("coef_ is only available when using a linear kernel")
+        is_sparse = sparse.issparse(self._normals)
+        normals = as_sparse(self._normals.copy()) if is_sparse else self._normals.copy()
+        (normals.data if is_sparse else normals).flags.writeable = False
+        return normals
+
+    def _check_new_rows(self, X: Any) -> Any:
+        if not hasattr(self, "_expansion"):
+            check_is_fitted(self)
+        if isinstance(self.kernel_, Function):
+            return X.tocsr() if sparse.issparse(X) else X
+        X = check_rows(self, X, is_training=False)
+        return X.toarray() if sparse.issparse(X) and not isinstance(self.kernel_, Kernel) else X
+
+    def _evaluate(self, X: Any, finish: Finish, is_close: IsClose | None = None) -> np.ndarray:
+        """Apply `finish` to the outputs' scores (outputs x rows), a few checked rows at a time."""
+        intercepts = self.intercept_[:, None]
+        return self._expansion(
+            X,
+            Team(self.n_jobs),
+            lambda sums: finish(sums + intercepts),
+            is_close and (lambda sums, error: is_close(sums + intercepts, error)),
+        )

@@ -1,0 +1,147 @@
+"""How binary machines make a classifier. Scores have one line per machine and a column per row."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from widemargin.kernels.expansion import Weights
+
+LEAST_PROBABILITY = 1e-7
+
+
+class Splitter:
+    """Divides the training rows between the machines."""
+
+    def __init__(self, scheme: "Scheme", rows: np.ndarray, labels: np.ndarray) -> None:
+        self._scheme, self._rows, self._labels = scheme, rows, labels[rows]
+        if isinstance(scheme, OneVsOne):
+            self._segments = [rows[self._labels == each] for each in range(scheme.classes)]
+
+    def __call__(self, output: int) -> tuple[tuple[np.ndarray, ...], np.ndarray]:
+        """The segments of one machine's problem, and whether each of their rows is positive."""
+        if isinstance(self._scheme, OneVsRest):
+            return (self._rows,), self._labels == output
+        first = self._segments[self._scheme.firsts[output]]
+        second = self._segments[self._scheme.seconds[output]]
+        return (first, second), np.arange(len(first) + len(second)) < len(first)
+
+
+class OneVsOne:
+    """A machine for each pair of classes, whose score is positive for the first."""
+
+    sign = 1  # times a problem's solution gives the machine's score
+
+    def __init__(self, classes: int) -> None:
+        self.classes, self.outputs = classes, classes * (classes - 1) // 2
+        self.firsts, self.seconds = (np.arange(classes)[:, None] < np.arange(classes)).nonzero()
+
+    def dual_coef(self, weights: Weights, labels: np.ndarray) -> np.ndarray:
+        """LIBSVM's layout: a support vector has a line for each class but its own."""
+        own, outputs = labels[weights.vectors], weights.outputs
+        others = self.firsts[outputs] + self.seconds[outputs] - own
+        matrix = np.zeros((self.classes - 1, len(labels)))
+        matrix[others - (others > own), weights.vectors] = weights.values
+        return matrix
+
+    @cached_property
+    def _incidence(self) -> Any:
+        """Classes x machines: +1 for a machine's first class and -1 for its second."""
+        places = np.append(self.firsts, self.seconds), np.tile(np.arange(self.outputs), 2)
+        return sparse.csr_array((np.repeat([1.0, -1.0], self.outputs), places))
+
+    def _votes(self, wins: np.ndarray) -> np.ndarray:
+        # Class k is second in k machines, and would win them all if no first class won.
+        return self._incidence @ wins + np.arange(self.classes)[:, None]
+
+    def class_scores(self, scores: np.ndarray) -> np.ndarray:
+        """Votes, plus the summed scores squeezed to under a third of a vote."""
+        sums = self._incidence @ scores
+        return (self._votes(scores >= 0) + sums / (3 * (np.abs(sums) + 1))).T
+
+    def choose(self, scores: np.ndarray, break_ties: bool) -> np.ndarray:
+        if break_ties:
+            return self.class_scores(scores).argmax(axis=1)
+        return self._votes(scores > 0).argmax(axis=0)
+
+    def is_close(self, scores: np.ndarray, error: float) -> np.ndarray:
+        """Whether the winner of the vote could be tied or beaten."""
+        most, least = self._votes(scores > error), self._votes(scores >= -error)
+        # A doubtful machine counts for its second class in one tally and its first in the other.
+        doubtful = abs(self._incidence) @ (np.abs(scores) <= error)
+        sure = (most + least - doubtful) / 2
+        return np.count_nonzero(sure + doubtful >= sure.max(axis=0), axis=0) > 1
+
+    def probabilities(self, chances: np.ndarray) -> np.ndarray:
+        """Pairwise coupling: the p that minimises the sum of (r_ji p_i - r_ij p_j)^2.
+
+        This is the second method of Wu, Lin and Weng (2004), solved as a linear system.
+        """
+        size, diagonal = self.classes, np.arange(self.classes)
+        chances = np.clip(chances, LEAST_PROBABILITY, 1 - LEAST_PROBABILITY).T
+        against = np.zeros((len(chances), size, size))
+        against[:, self.firsts, self.seconds] = chances
+        against[:, self.seconds, self.firsts] = 1 - chances
+        # Adding 1 everywhere makes it definite, and is a constant where p sums to 1.
+        system = 1 - against * against.transpose(0, 2, 1)
+        system[:, diagonal, diagonal] += np.square(against).sum(axis=1)
+        result = np.linalg.solve(system, np.ones((len(chances), size, 1)))[..., 0]
+        result = np.maximum(result / result.sum(axis=1, keepdims=True), LEAST_PROBABILITY**2)
+        return result / result.sum(axis=1, keepdims=True)
+
+
+class Binary(OneVsOne):
+    """Solved with the first class positive, as in LIBSVM, but scored for the second."""
+
+    sign = -1
+
+    def __init__(self) -> None:
+        super().__init__(2)
+
+    def class_scores(self, scores: np.ndarray) -> np.ndarray:
+        return scores[0]
+
+    def choose(self, scores: np.ndarray, break_ties: bool) -> np.ndarray:
+        return (scores[0] > 0 if break_ties else scores[0] >= 0).astype(np.intp)
+
+    def is_close(self, scores: np.ndarray, error: float) -> np.ndarray:
+        return np.abs(scores[0]) <= error
+
+    def probabilities(self, chances: np.ndarray) -> np.ndarray:
+        second = np.clip(chances[0], LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)
+        return np.column_stack([1 - second, second])
+
+
+class OneVsRest:
+    """A machine for each class."""
+
+    sign = 1
+
+    def __init__(self, classes: int) -> None:
+        self.classes = self.outputs = classes
+
+    def dual_coef(self, weights: Weights, labels: np.ndarray) -> np.ndarray:
+        return weights.as_matrix(len(labels)).toarray()
+
+    def class_scores(self, scores: np.ndarray) -> np.ndarray:
+        return scores.T
+
+    def choose(self, scores: np.ndarray, break_ties: bool) -> np.ndarray:
+        return scores.argmax(axis=0)
+
+    def is_close(self, scores: np.ndarray, error: float) -> np.ndarray:
+        return np.count_nonzero(scores >= scores.max(axis=0) - 2 * error, axis=0) > 1
+
+    def probabilities(self, chances: np.ndarray) -> np.ndarray:
+        chances = np.maximum(chances, LEAST_PROBABILITY)
+        return (chances / chances.sum(axis=0)).T
+
+
+Scheme = OneVsOne | OneVsRest
+
+
+def make_scheme(classes: int, multiclass: str) -> Scheme:
+    if classes == 2:
+        return Binary()
+    return OneVsOne(classes) if multiclass == "ovo" else OneVsRest(classes)

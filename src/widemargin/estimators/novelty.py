@@ -1,0 +1,162 @@
+"""The one-class machine and the smallest enclosing ball."""
+
+from abc import ABC, abstractmethod
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import OutlierMixin
+
+from widemargin.estimators.callbacks import fit_task
+from widemargin.estimators.machine import KernelChoice, KernelMachine
+from widemargin.estimators.parameters import store_parameters
+from widemargin.estimators.training import Training
+from widemargin.kernels.expansion import by_tasks
+from widemargin.kernels.supplied import Precomputed
+from widemargin.runtime.team import Team
+from widemargin.solvers.smo.problem import Problem, Solution
+
+
+class NoveltyDetector(OutlierMixin, KernelMachine, ABC):
+    """Variables lie between 0 and their row's weight, and sum to `nu` times all the weight."""
+
+    nu: float
+    offset_: Any
+
+    def __init__(
+        self,
+        *,
+        kernel: KernelChoice = "rbf",
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        tol: float = 1e-3,
+        nu: float = 0.5,
+        shrinking: bool = True,
+        cache_size: float | str = "auto",
+        verbose: bool | int = False,
+        max_iter: int = -1,
+        n_jobs: int | None = None,
+        warm_start: bool = False,
+        max_time: float | None = None,
+    ) -> None:
+        store_parameters(self, locals())
+
+    @abstractmethod
+    def _target(self, training: Training, total: float) -> np.ndarray:
+        """For each row of the data."""
+
+    @abstractmethod
+    def _read(self, training: Training, solution: Solution, total: float) -> None: ...
+
+    @abstractmethod
+    def decision_function(self, X: Any) -> np.ndarray:
+        """Positive inside the learned region and negative outside."""
+
+    @fit_task
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Learn the region of X (rows x features, dense or sparse). `y` is ignored."""
+        X, weights = self._check_training_rows(X, sample_weight)
+        training = Training(self, X, np.zeros(len(weights)), weights, weights, is_balanced=False)
+        rows, total = training.copies.rows, self.nu * float(weights.sum())
+        start = self._start(training, 0, 1)
+        problem = Problem(
+            (rows,),
+            self._target(training, total)[rows][None],
+            np.zeros((1, len(rows))),
+            training.copies.weights[rows][None],
+            # Scores are in proportion to the total, so below 1 the tolerance must be too.
+            self.tol * min(total, 1),
+            sums=(total,),
+            start=None if start is None else start[rows][None],
+        )
+        self._read(training, training.solve(1, lambda _: problem)[0], total)
+        return self
+
+    def score_samples(self, X: Any) -> np.ndarray:
+        """`decision_function` without its threshold: lower is more unusual."""
+        return self.decision_function(X) + self.offset_
+
+    def predict(self, X: Any) -> np.ndarray:
+        """+1 for a row inside the learned region, and -1 for one outside."""
+        return np.where(self.decision_function(X) >= 0, 1, -1)
+
+
+class OneClassSVM(NoveltyDetector):
+    """Separates the data from the origin of the kernel's space (Schölkopf et al., 2001).
+
+    At most the share `nu` of the weight lies outside. Parameters and attributes are those of
+    `sklearn.svm.OneClassSVM`, with the additions that `widemargin.SVC` describes.
+    """
+
+    def _target(self, training: Training, total: float) -> np.ndarray:
+        return np.zeros(len(training.copies.weights))
+
+    def _read(self, training: Training, solution: Solution, total: float) -> None:
+        self._adopt_one(training, solution, solution.levels[0], 1.0)
+        self.offset_ = -self.intercept_
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """Positive inside the learned region and negative outside."""
+        return self._evaluate(self._check_new_rows(X), np.ravel)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """+1 for a row inside the learned region, and -1 for one outside."""
+        return self._evaluate(
+            self._check_new_rows(X),
+            lambda scores: np.where(scores[0] >= 0, 1, -1),
+            lambda scores, error: np.abs(scores[0]) <= error,
+        )
+
+
+class SVDD(NoveltyDetector):
+    """Support vector data description: the smallest ball around the data (Tax and Duin, 2004).
+
+    Minimises R^2 + sum_i weight_i max(0, |phi(x_i) - c|^2 - R^2) / (nu sum_i weight_i), so at most
+    the share `nu` of the weight lies outside. Parameters are those of `widemargin.OneClassSVM`.
+
+    Attributes
+    ----------
+    radius_ : float
+        R, in the kernel's space.
+    dual_coef_ : ndarray of shape (1, support vectors)
+        Twice each support vector's share in the centre c, so that `decision_function` is
+        K(x, support vectors) @ dual_coef_ + intercept_ - K(x, x), or R^2 - |phi(x) - c|^2.
+    offset_ : float
+        -R^2, so that `score_samples` is minus the squared distance from the centre.
+    """
+
+    def _target(self, training: Training, total: float) -> np.ndarray:
+        evaluator = training.gram.evaluator.in_precision(np.float64)
+        diagonal = self._diagonal(evaluator, training.X, training.team)
+        is_constant = np.ptp(diagonal) <= 1e-6 * np.abs(diagonal).max()
+        self._constant_diagonal = float(diagonal.mean()) if is_constant else None
+        return total * diagonal / 2
+
+    def _diagonal(self, evaluator: Any, X: Any, team: Team) -> np.ndarray:
+        if isinstance(evaluator, Precomputed):
+            return evaluator.diagonal(X)
+        return by_tasks(X, 0, 1, team, lambda X: evaluator.diagonal(evaluator.arrange(X, team)))
+
+    def _read(self, training: Training, solution: Solution, total: float) -> None:
+        intercept = 2 * solution.levels[0] / total
+        self._adopt_one(training, solution, intercept, 1.0, factor=2 / total)
+        squared_radius = intercept + solution.squared_norm / total / total
+        self.radius_, self.offset_ = float(np.sqrt(max(squared_radius, 0))), -squared_radius
+
+    def decision_function(self, X: Any, diagonal: Any = None) -> np.ndarray:
+        """R^2 minus each row's squared distance from the centre.
+
+        With `kernel="precomputed"`, `diagonal` gives K(x, x) for each row, unless all training
+        rows had the same.
+        """
+        X = self._check_new_rows(X)
+        if diagonal is None and isinstance(self.kernel_, Precomputed):
+            diagonal = self._constant_diagonal
+            if diagonal is None:
+                raise ValueError(
+                    "The precomputed kernel's diagonal varies, so distances need K(x, x) for "
+                    "the new rows: call decision_function(K, diagonal=...) and use its sign."
+                )
+        elif diagonal is None:
+            diagonal = self._diagonal(self.kernel_.evaluator(X, False), X, Team(self.n_jobs))
+        return self._evaluate(X, np.ravel) - np.asarray(diagonal, np.float64)

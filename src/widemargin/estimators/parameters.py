@@ -1,0 +1,82 @@
+"""The valid values of each estimator parameter."""
+
+import math
+from collections.abc import Callable
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+Rule = tuple[Callable[[Any], bool], str]
+
+
+def _one_of(*options: str) -> Rule:
+    names = ", ".join(map(repr, options))
+    wanted = f"one of {names}" if len(options) > 1 else names
+    return lambda value: isinstance(value, str) and value in options, wanted
+
+
+def _number(is_valid: Callable[[Any], bool], wanted: str, kind: type = Real) -> Rule:
+    return lambda value: isinstance(value, kind) and is_valid(value), wanted
+
+
+def _either(*rules: Rule) -> Rule:
+    return (
+        lambda value: any(is_valid(value) for is_valid, _ in rules),
+        ", or ".join(wanted for _, wanted in rules),
+    )
+
+
+_NONE: Rule = lambda value: value is None, "None"
+_BOOLEAN: Rule = lambda value: isinstance(value, bool | np.bool_), "True or False"
+_POSITIVE = _number(lambda value: 0 < value < math.inf, "a positive number")
+_NOT_NEGATIVE = _number(lambda value: 0 <= value < math.inf, "a number that is not negative")
+_COUNT = _number(lambda value: value >= 0, "a whole number that is not negative", Integral)
+
+RULES: dict[str, Rule] = {
+    "C": _number(lambda value: value > 0, "a positive number"),
+    "nu": _number(lambda value: 0 < value <= 1, "a number above 0 and at most 1"),
+    "epsilon": _NOT_NEGATIVE,
+    "kernel": _either(
+        _one_of("linear", "poly", "rbf", "sigmoid", "precomputed"),
+        (callable, "a kernel object or a function"),
+    ),
+    "degree": _COUNT,
+    "gamma": _either(_NOT_NEGATIVE, _one_of("scale", "auto")),
+    "coef0": _number(math.isfinite, "a finite number"),
+    "tol": _POSITIVE,
+    "shrinking": _BOOLEAN,
+    "probability": _either(_BOOLEAN, _one_of("deprecated")),
+    "cache_size": _either(_POSITIVE, _one_of("auto")),
+    "class_weight": _either(
+        (lambda value: isinstance(value, dict), "a dict"), _one_of("balanced"), _NONE
+    ),
+    "verbose": _either(_BOOLEAN, _COUNT),
+    "max_iter": _number(lambda value: value >= -1, "a whole number, or -1 for no limit", Integral),
+    "max_time": _either(_NONE, _number(lambda value: value > 0, "a positive number of seconds")),
+    "decision_function_shape": _one_of("ovr", "ovo"),
+    "break_ties": _either(_one_of("auto"), _BOOLEAN),
+    "multiclass": _one_of("ovo", "ovr"),
+    "random_state": _either(
+        _NONE, _COUNT, (lambda value: isinstance(value, np.random.RandomState), "a RandomState")
+    ),
+    "n_jobs": _either(_NONE, _number(lambda value: value != 0, "a whole number but 0", Integral)),
+    "warm_start": _BOOLEAN,
+}
+
+
+def store_parameters(estimator: Any, arguments: dict[str, Any]) -> None:
+    """Keep a constructor's `locals()` as attributes, untouched, as scikit-learn requires."""
+    for name, value in arguments.items():
+        if name != "self":
+            setattr(estimator, name, value)
+
+
+def check_parameters(estimator: Any, rules: dict[str, Rule] = RULES) -> None:
+    """Check each attribute that has a rule; `get_params` takes longer than a small fit can spare."""
+    for name, value in vars(estimator).items():
+        if name in rules and not rules[name][0](value):
+            raise ValueError(
+                f"The {name!r} parameter of {type(estimator).__name__} must be {rules[name][1]}. "
+                f"Got {value!r} instead."
+            )

@@ -1,0 +1,182 @@
+"""A fitted model's sums of kernel values: K[X, vectors] @ weights."""
+
+import math
+import threading
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from widemargin.kernels.evaluator import (
+    MOST_LEFT_ROWS,
+    NO_ADDRESSES,
+    Evaluator,
+    Sweep,
+    alternating,
+    padded,
+)
+from widemargin.kernels.gram import Gram, Source, count_rows
+from widemargin.kernels.supplied import take_rows
+from widemargin.kernels.tiles import TALL, Terms
+from widemargin.runtime.team import Team
+
+# Takes the sums (outputs x rows) of some rows to an array with one entry, or line, for each row.
+Finish = Callable[[np.ndarray], np.ndarray]
+# Whether, for each row, an error of this size in its sums could change what is made of them.
+IsClose = Callable[[np.ndarray, float], np.ndarray]
+
+LARGEST_ERROR_FOR_CHOICES = 100  # tolerances; beyond it too many rows would be close
+TASK_ENTRIES = 1 << 20  # of the data, and of the sums, that one task holds
+SAMPLE = 128  # support vectors on which float32 is tried
+SAFETY = 2.5  # The worst row's error is taken to be at most so many times theirs.
+
+
+class Weights(NamedTuple):
+    """A sparse matrix of vectors x outputs."""
+
+    vectors: np.ndarray
+    outputs: np.ndarray
+    values: np.ndarray
+    width: int
+
+    def as_matrix(self, vectors: int) -> Any:
+        return sparse.csr_array((self.values, (self.outputs, self.vectors)), (self.width, vectors))
+
+
+def by_tasks(
+    X: Any, row_cost: float, outputs: int, team: Team, job: Callable[[Any], np.ndarray]
+) -> np.ndarray:
+    """Apply `job` to X a few rows at a time, and join the results."""
+    count = count_rows(X)
+    most = max(TASK_ENTRIES // max(outputs, getattr(X, "size", 0) // max(count, 1)) // 64, 1) * 64
+    spans = [
+        (first, min(first + most, end))
+        for begin, end in team.split(count, count * row_cost, 64)
+        for first in range(begin, end, most)
+    ]
+    if len(spans) <= 1:
+        return job(X)
+    results: dict[tuple[int, int], np.ndarray] = {}
+    team.run(lambda span: results.update({span: job(take_rows(X, slice(*span)))}), spans)
+    return np.concatenate([results.pop(span) for span in spans])
+
+
+class _Pass:
+    """The vectors, ready to be swept over new rows in one precision."""
+
+    def __init__(self, gram: Gram, weights: Weights) -> None:
+        self.evaluator: Evaluator = gram.evaluator
+        self.reach = gram.scales.max(initial=0)
+        self.row_cost = gram.evaluator.sum_cost(len(gram.scales)) + len(weights.values) / 10
+        self._outputs = weights.width
+        order, places = np.arange(len(gram.scales)), weights.vectors
+        if weights.width == 1:
+            order, places = places, np.arange(len(places))
+            if gram.dtype is np.float32:
+                turns = alternating(weights.values)
+                order, places = order[turns], np.argsort(turns)
+        pieces, rows = np.divmod(places, MOST_LEFT_ROWS)
+        by_tile = np.lexsort((rows, weights.outputs, rows // TALL, pieces))
+        ends = np.searchsorted(pieces[by_tile], np.arange(len(order) // MOST_LEFT_ROWS + 2))
+        self._sweeps: list[Sweep] = []
+        for piece, top in enumerate(range(0, len(order), MOST_LEFT_ROWS)):
+            own = by_tile[ends[piece] : ends[piece + 1]]
+            terms = Terms(
+                rows[own].astype(np.uint32),
+                weights.outputs[own].astype(np.uint32),
+                weights.values[own].astype(gram.dtype),
+            )
+            index = order[top : top + MOST_LEFT_ROWS].astype(np.uint32)
+            self._sweeps.append(self.evaluator.prepare(gram.rows, index, terms))
+
+    def sums(self, rows: Any, count: int, team: Team) -> np.ndarray:
+        sums = np.zeros((self._outputs, padded(count, self.evaluator.dtype)))
+        index = np.arange(count, dtype=np.uint32)
+        for sweep in self._sweeps:
+            team.check()
+            sweep(rows, index, 0, count, NO_ADDRESSES, sums)
+        return sums[:, :count]
+
+    def by_row(self, team: Team, X: Any) -> np.ndarray:
+        return self.sums(self.evaluator.arrange(X, team), count_rows(X), team).T
+
+
+class Expansion:
+    """Evaluates in float32 only where that is known to be harmless, whatever the batch."""
+
+    def __init__(self, kernel: Source, vectors: Any, weights: Weights, tolerance: float) -> None:
+        """Sums stay within `tolerance` of float64's. With 0, float32 is never used."""
+        self._definition = kernel, vectors, weights, tolerance
+        self._kernel, self._vectors, self._weights, self._tolerance = self._definition
+        self._lock = threading.Lock()
+        self._passes: list[_Pass] = []  # in float32 if possible, then in float64
+        self._error = np.inf
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), self._definition
+
+    def prepare(self, team: Team) -> None:
+        """Do ahead of time what the first evaluation would."""
+        with self._lock:
+            if self._passes:
+                return
+            count = count_rows(self._vectors)
+            may_narrow = self._tolerance > 0 and count > SAMPLE
+            gram = Gram.of(self._kernel, self._vectors, team, may_narrow=may_narrow)
+            passes = [_Pass(gram, self._weights)]
+            if gram.dtype is np.float32:
+                passes.append(_Pass(gram.widened(), self._weights))
+                # Errors are largest where support vectors crowd, or where they are largest.
+                spread = np.arange(SAMPLE * 3 // 4) * count // (SAMPLE * 3 // 4)
+                largest = np.argpartition(gram.scales, -(SAMPLE // 4))[-(SAMPLE // 4) :]
+                sample = self._vectors[np.concatenate([spread, largest])]
+                narrow, wide = (
+                    by_tasks(sample, each.row_cost, 1, team, partial(each.by_row, team))
+                    for each in passes
+                )
+                self._error = SAFETY * np.abs(narrow - wide).max()
+            self._passes = passes
+
+    def __call__(
+        self, X: Any, team: Team, finish: Finish, is_close: IsClose | None = None
+    ) -> np.ndarray:
+        """With `is_close`, `finish` makes a choice, which is the one that float64 gives."""
+        self.prepare(team)
+        first, wide = self._passes[0], self._passes[-1]
+        if self._error > (LARGEST_ERROR_FOR_CHOICES if is_close else 1) * self._tolerance:
+            first = wide
+
+        def evaluate(X: Any) -> np.ndarray:
+            rows = first.evaluator.arrange(X, team)
+            sums = first.sums(rows, count_rows(X), team)
+            if first is not wide:
+                is_unsure = first.evaluator.scales(rows) > first.reach
+                if is_close:
+                    is_unsure |= is_close(sums, SAFETY * self._error)
+                if is_unsure.any():
+                    sums[:, is_unsure] = wide.by_row(team, X[is_unsure.nonzero()[0]]).T
+            return finish(sums)
+
+        return by_tasks(X, first.row_cost, self._weights.width, team, evaluate)
+
+
+class Hyperplanes:
+    """The linear kernel's expansion, collapsed into one normal vector for each output."""
+
+    def __init__(self, normals: Any) -> None:
+        is_small = sparse.issparse(normals) and math.prod(normals.shape) <= 8 * TASK_ENTRIES
+        self._normals = normals.toarray() if is_small else normals
+
+    def prepare(self, team: Team) -> None:
+        pass
+
+    def __call__(
+        self, X: Any, team: Team, finish: Finish, is_close: IsClose | None = None
+    ) -> np.ndarray:
+        def evaluate(X: Any) -> np.ndarray:
+            sums = (X @ self._normals.T).T
+            return finish(sums.toarray() if sparse.issparse(sums) else sums)
+
+        return by_tasks(X, 0, self._normals.shape[0], Team(1), evaluate)

@@ -1,0 +1,142 @@
+"""The kernel matrix of the training rows, computed a part at a time."""
+
+import threading
+from functools import partial
+from typing import Any, Protocol
+
+import numpy as np
+
+from widemargin.kernels.evaluator import (
+    MOST_LEFT_ROWS,
+    NO_ADDRESSES,
+    NO_SUMS,
+    Evaluator,
+    Sweep,
+    alternating,
+    no_terms,
+    one_sum,
+    padded,
+)
+from widemargin.kernels.stored import row_addresses
+from widemargin.runtime.team import Team
+
+CHUNK_ENTRIES = 1 << 21  # of the data, held in float64 at a time for exact sums
+
+
+class Source(Protocol):
+    def evaluator(self, X: Any, may_centre: bool, is_careful: bool = False) -> Evaluator: ...
+
+
+def count_rows(X: Any) -> int:
+    return int(X.shape[0]) if hasattr(X, "shape") else len(X)
+
+
+def _add_span(
+    sweep: Sweep, rows: Any, index: np.ndarray, sums: np.ndarray, span: tuple[int, int]
+) -> None:
+    sweep(rows, index, *span, NO_ADDRESSES, sums)
+
+
+class Gram:
+    """K[left, right] for any two lists of row numbers (uint32) of X."""
+
+    def __init__(self, evaluator: Evaluator, X: Any, team: Team) -> None:
+        self.evaluator, self.X, self.team = evaluator, X, team
+        self.dtype, self.cost = evaluator.dtype, evaluator.cost
+        self.rows = evaluator.arrange(X, team)
+        self.scales = evaluator.scales(self.rows)
+        self._wide: Gram | None = None
+        self._lock = threading.Lock()
+
+    @classmethod
+    def of(
+        cls, kernel: Source, X: Any, team: Team, *, may_narrow: bool, may_centre: bool = False
+    ) -> "Gram":
+        """By the fastest evaluator that the size of the numbers allows."""
+        evaluator = kernel.evaluator(X, may_centre)
+        if may_narrow and (narrow := evaluator.in_precision(np.float32)).dtype is np.float32:
+            gram = cls(narrow, X, team)
+            if 1e-6 < gram.scales.max(initial=0) < np.inf:
+                return gram
+            del gram
+        gram = cls(evaluator, X, team)
+        if not gram.scales.max(initial=0) < np.inf:
+            del gram
+            gram = cls(kernel.evaluator(X, may_centre, is_careful=True), X, team)
+        if not gram.scales.max(initial=0) < np.inf:
+            raise ValueError(
+                "The kernel's values are not finite or have no correct digits, because the data "
+                "holds very large values. Scale the features, or lower gamma or the degree."
+            )
+        return gram
+
+    def widened(self) -> "Gram":
+        """The same matrix in float64."""
+        if self.dtype is np.float64:
+            return self
+        with self._lock:
+            if self._wide is None:
+                self._wide = Gram(self.evaluator.in_precision(np.float64), self.X, self.team)
+            return self._wide
+
+    def filler(self, left: np.ndarray) -> Sweep:
+        """A sweep that writes the left rows at their addresses."""
+        return self.evaluator.prepare(self.rows, left, no_terms(self.dtype))
+
+    def fill(self, rows: np.ndarray, out: np.ndarray, only: np.ndarray | None = None) -> None:
+        """Write K[rows, rows], or `only` some rows of it, into `out`, in whole lines."""
+        left = rows if only is None else rows[only]
+        sweep, addresses = self.filler(left), row_addresses(out)
+        addresses = addresses if only is None else addresses[only]
+        time = len(left) * len(rows) * self.cost
+        spans = self.team.split(len(rows), time, padded(1, self.dtype))
+        # The last columns of a triangle are the longest, so they go first.
+        self.team.run(lambda span: sweep(self.rows, rows, *span, addresses, NO_SUMS), spans[::-1])
+
+    def apply(self, left: np.ndarray, weights: np.ndarray, right: np.ndarray) -> np.ndarray:
+        """weights @ K[left, right]"""
+        if self.dtype is np.float32:
+            order = alternating(weights)
+            left, weights = left[order], weights[order]
+        return self._sum(self.evaluator, self.rows, left, weights, self.rows, right)
+
+    def apply_exactly(self, left: np.ndarray, weights: np.ndarray, right: np.ndarray) -> np.ndarray:
+        """`apply` in float64, from the rows as they were given."""
+        if self.X.size <= 2 * CHUNK_ENTRIES:
+            return self.widened().apply(left, weights, right)
+        evaluator = self.evaluator.in_precision(np.float64)
+        step = max(CHUNK_ENTRIES * self.X.shape[0] // max(self.X.size, 1), 256)
+
+        def chunk(index: np.ndarray) -> tuple[Any, np.ndarray]:
+            rows = evaluator.arrange(self.X[index], self.team)
+            return rows, np.arange(len(index), dtype=np.uint32)
+
+        sums = np.zeros(len(right))
+        for begin in range(0, len(right), step):
+            columns = chunk(right[begin : begin + step])
+            for top in range(0, len(left), step):
+                part = *chunk(left[top : top + step]), weights[top : top + step]
+                sums[begin : begin + step] += self._sum(evaluator, *part, *columns)
+        return sums
+
+    def _sum(
+        self,
+        evaluator: Evaluator,
+        left_rows: Any,
+        left: np.ndarray,
+        weights: np.ndarray,
+        right_rows: Any,
+        right: np.ndarray,
+    ) -> np.ndarray:
+        sums = np.zeros((1, padded(len(right), evaluator.dtype)))
+        for top in range(0, len(left), MOST_LEFT_ROWS):
+            part = slice(top, top + MOST_LEFT_ROWS)
+            sweep = evaluator.prepare(
+                left_rows, left[part], one_sum(weights[part], evaluator.dtype)
+            )
+            time = len(right) * evaluator.sum_cost(len(left[part]))
+            self.team.run(
+                partial(_add_span, sweep, right_rows, right, sums),
+                self.team.split(len(right), time, padded(1, evaluator.dtype)),
+            )
+        return sums[0, : len(right)]

@@ -1,0 +1,51 @@
+"""Kernel rows that lie in memory, each known by its address and padded to whole lines."""
+
+import numpy as np
+
+from widemargin.kernels.tiles import LINE
+from widemargin.runtime.compiled import compiled
+from widemargin.runtime.simd import accumulate, filled, lanes, load, multiply_add, pointer
+
+
+def row_addresses(matrix: np.ndarray) -> np.ndarray:
+    first, stride = matrix.ctypes.data, matrix.strides[0]
+    return np.arange(first, first + len(matrix) * stride, stride)
+
+
+@compiled
+def write(values: np.ndarray, addresses: np.ndarray, begin: int) -> None:
+    """Store each row of `values` at its address, from column `begin` on."""
+    for row in range(len(values)):
+        stored = pointer(addresses[row], values)
+        for column in range(values.shape[1]):
+            stored[begin + column] = values[row, column]
+
+
+@compiled
+def replay(
+    addresses: np.ndarray, weights: np.ndarray, begin: int, end: int, sums: np.ndarray
+) -> None:
+    """Add the weighted sum of the stored rows at `addresses` to `sums[begin:end]`."""
+    # Hardware prefetches only a few streams at once.
+    for top in range(0, len(addresses), 8):
+        for column in range(begin, end, lanes(weights, LINE)):
+            total = filled(weights, 0, LINE)
+            for row in range(top, min(top + 8, len(addresses))):
+                line = load(pointer(addresses[row], weights), column, LINE)
+                total = multiply_add(weights[row], line, total)
+            accumulate(sums, column, total)
+
+
+@compiled
+def gather(
+    addresses: np.ndarray,
+    sources: np.ndarray,
+    rows: np.ndarray,
+    columns: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """out[rows[i], columns[j]] = the stored row at addresses[i], at sources[j]."""
+    for place in range(len(rows)):
+        stored, row = pointer(addresses[place], out), np.uintp(rows[place])
+        for column in range(len(columns)):
+            out[row, np.uintp(columns[column])] = stored[sources[column]]

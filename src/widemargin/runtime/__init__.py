@@ -1,0 +1,1 @@
+"""What compiled code stands on: Numba settings, vector instructions, threads and buffers."""

@@ -1,0 +1,51 @@
+"""The Numba settings that all compiled code shares."""
+
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from numba import njit
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Compiled code allocates nothing, so it needs no reference counts (_nrt), which would
+# double the time to compile and make threads contend for shared arrays.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+
+_callee_files: set[str] = set()
+
+
+def register_callee(function: Callable[..., Any]) -> None:
+    """Note that compiled code may include `function`, so that edits to its file recompile."""
+    _callee_files.add(function.__code__.co_filename)
+
+
+def _callee_stamp(function: Callable[..., Any]) -> str:
+    """A checksum of the files of the callees that `function`'s module imports, at any depth."""
+    files: set[str] = set()
+    pending = [function]
+    while pending:
+        for value in list(pending.pop().__globals__.values()):
+            callee = getattr(value, "__dict__", {}).get("__wrapped__")
+            file = getattr(getattr(callee, "__code__", None), "co_filename", None)
+            if file in _callee_files and file not in files:
+                files.add(file)
+                pending.append(cast(Callable[..., Any], callee))
+    return f"{zlib.crc32(b''.join(Path(file).read_bytes() for file in sorted(files))):08x}"
+
+
+def inlined(function: Function) -> Function:
+    """Compile a helper that only other compiled code calls."""
+    register_callee(function)
+    return cast(Function, njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def compiled(function: Function) -> Function:
+    """Compile an entry point on first use, keep it on disk, and run it without the GIL."""
+    # Numba's disk cache watches only the function's own file, but is named after the function.
+    function.__qualname__ += f"_{_callee_stamp(function)}"
+    try:
+        return cast(Function, njit(cache=True, nogil=True, **_OPTIONS)(function))
+    except RuntimeError:  # No folder is writable, so each process compiles for itself.
+        return cast(Function, njit(nogil=True, **_OPTIONS)(function))

@@ -1,0 +1,1 @@
+"""Block SMO: one problem, one driver, and backends that do the arithmetic."""

@@ -1,0 +1,122 @@
+"""Second-order SMO on one block whose kernel matrix is at hand (Fan, Chen and Lin, 2005).
+
+A step raises the variable i with the largest gradient, and lowers the variable j of its group
+that promises the most: (g_i - g_j)^2 / (K_ii + K_jj - 2 K_ij). Groups take turns, and ties go
+to the last variable, as in LIBSVM.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from widemargin.runtime.compiled import compiled, inlined
+from widemargin.runtime.scratch import scratch
+from widemargin.runtime.simd import (
+    Vector,
+    filled,
+    if_at_least,
+    lanes,
+    largest,
+    load,
+    maximum,
+    multiply_add,
+    store,
+)
+
+STEP = 64  # bytes handled at a time
+# Lines of the work array. Each group then has two of barriers: 0 where a variable can rise (or
+# fall) and infinity where it cannot, so that searches need no branch.
+GRADIENT, HALF_DIAGONAL, NUMBER, BARRIERS = range(4)
+
+
+class Block(NamedTuple):
+    """Variables to optimise while all others stay. A solver updates `coefficient` and `gradient`.
+
+    The rows of `matrix` are padded to a multiple of `STEP` bytes. Each group's gradient should lie
+    around zero, where the matrix's precision resolves it best.
+    """
+
+    matrix: np.ndarray
+    gradient: np.ndarray
+    coefficient: np.ndarray
+    lower: np.ndarray
+    upper: np.ndarray
+    group: np.ndarray
+
+
+@inlined
+def _place_of_largest(values: Vector, places: Vector) -> int:
+    return int(largest(if_at_least(values, largest(values), places, 0)))
+
+
+@compiled
+def _iterate(
+    block: Block, work: np.ndarray, tolerance: float, resolution: float, max_steps: int
+) -> int:
+    matrix, start, coefficient, lower, upper, group_of = block
+    count, stride, line = len(coefficient), matrix.shape[1], work.shape[1]
+    groups, step = (len(work) - BARRIERS) // 2, lanes(work, STEP)
+    for variable in range(count):
+        work[HALF_DIAGONAL, variable] = matrix[variable, variable] / 2
+        work[NUMBER, variable], work[GRADIENT, variable] = variable, start[variable]
+        if coefficient[variable] < upper[variable]:
+            work[BARRIERS + 2 * group_of[variable], variable] = 0
+        if coefficient[variable] > lower[variable]:
+            work[BARRIERS + 2 * group_of[variable] + 1, variable] = 0
+
+    i = j = group = steps = settled = np.intp(0)
+    move = 0.0
+    while settled < groups:
+        group = (group + 1) * (group + 1 < groups)
+        rising = (BARRIERS + 2 * group) * line
+        falling = rising + line
+        # Apply the last move to the gradient while looking for the next i.
+        best, places = filled(work, -np.inf, STEP), filled(work, 0, STEP)
+        for at in range(0, count, step):
+            change = load(matrix, j * stride + at, STEP) - load(matrix, i * stride + at, STEP)
+            gradient = multiply_add(change, move, load(work, at, STEP))
+            store(work, at, gradient)
+            gradient = gradient - load(work, rising + at, STEP)
+            places = if_at_least(gradient, best, load(work, NUMBER * line + at, STEP), places)
+            best = maximum(gradient, best)
+        if steps == max_steps:
+            break
+        i, highest = min(_place_of_largest(best, places), count - 1), largest(best)
+
+        own = work[HALF_DIAGONAL, i]
+        flattest = resolution * abs(own) + 1e-30
+        best, widest = filled(work, 0, STEP), filled(work, 0, STEP)
+        for at in range(0, count, step):
+            slope = maximum(highest - load(work, at, STEP) - load(work, falling + at, STEP), 0)
+            curvature = load(work, HALF_DIAGONAL * line + at, STEP) + own
+            curvature = curvature - load(matrix, i * stride + at, STEP)
+            gain = slope * slope / maximum(curvature, flattest)
+            places = if_at_least(gain, best, load(work, NUMBER * line + at, STEP), places)
+            best, widest = maximum(gain, best), maximum(slope, widest)
+        if not (largest(widest) > tolerance and largest(best) > 0):
+            move, settled = 0.0, settled + 1
+            continue
+        j = _place_of_largest(best, places)
+
+        bend = np.float64(own) + work[HALF_DIAGONAL, j] - matrix[i, j]
+        room_i, room_j = upper[i] - coefficient[i], coefficient[j] - lower[j]
+        move = min((highest - work[GRADIENT, j]) / (2 * max(bend, flattest)), room_i, room_j)
+        coefficient[i] = upper[i] if move == room_i else min(coefficient[i] + move, upper[i])
+        coefficient[j] = lower[j] if move == room_j else max(coefficient[j] - move, lower[j])
+        barrier = BARRIERS + 2 * group
+        work[barrier, i] = 0 if coefficient[i] < upper[i] else np.inf
+        work[barrier + 1, j] = 0 if coefficient[j] > lower[j] else np.inf
+        work[barrier + 1, i] = 0 if coefficient[i] > lower[i] else np.inf
+        work[barrier, j] = 0 if coefficient[j] < upper[j] else np.inf
+        steps, settled = steps + 1, 0
+    for variable in range(count):
+        start[variable] = work[GRADIENT, variable]
+    return steps
+
+
+def solve_by_smo(block: Block, groups: int, tolerance: float, max_steps: int) -> int:
+    """Step until no group's gap exceeds `tolerance`. Returns the steps taken."""
+    line, dtype = block.matrix.shape[1], block.matrix.dtype
+    work = scratch("block work", (BARRIERS + 2 * groups) * line, dtype).reshape(-1, line)
+    work[:BARRIERS], work[BARRIERS:] = 0, np.inf
+    return _iterate(block, work, tolerance, 2.0 ** (-23 if dtype.itemsize == 4 else -52), max_steps)

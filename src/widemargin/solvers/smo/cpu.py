@@ -1,0 +1,211 @@
+"""The backend for this machine's cores."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from widemargin.kernels.evaluator import alternating, padded
+from widemargin.kernels.gram import Gram
+from widemargin.kernels.stored import replay, row_addresses
+from widemargin.runtime.scratch import scratch
+from widemargin.solvers.smo.backend import Order, Round, Survey
+from widemargin.solvers.smo.block import Block, solve_by_smo
+from widemargin.solvers.smo.cache import RowCache
+from widemargin.solvers.smo.newton import solve_by_newton
+from widemargin.solvers.smo.problem import Problem, Solution, repair
+from widemargin.solvers.smo.rounding import Auditor, predict_noise
+from widemargin.solvers.smo.selection import Pulls, Variables
+from widemargin.solvers.smo.updates import Updater
+
+FEWEST_TO_SHRINK = 512
+
+
+class CpuBackend:
+    """Gives each thread a problem. Threads with none to take help with the others' products."""
+
+    def __init__(self, gram: Gram, cache: RowCache) -> None:
+        self.gram, self.cache, self.lanes = gram, cache, gram.team.threads
+
+    def open(self, problem: Problem) -> "CpuWorkspace":
+        return CpuWorkspace(problem, self.gram, self.cache)
+
+    def run(self, start: Callable[[int], Iterator[None]], numbers: Sequence[int]) -> None:
+        def exhaust(number: int) -> None:
+            for _ in start(number):
+                self.gram.team.check()
+
+        self.gram.team.run(exhaust, numbers)
+
+
+def _block_matrix(size: int, dtype: type) -> np.ndarray:
+    # An odd number of cache lines to a row keeps a column from crowding into one cache set.
+    line = padded(size, dtype) + 64 // np.dtype(dtype).itemsize
+    return scratch("block", size * line, dtype).reshape(size, line)
+
+
+class CpuWorkspace:
+    """See `Workspace`. A *place* is a position among the problem's rows or among the awake ones."""
+
+    def __init__(self, problem: Problem, gram: Gram, cache: RowCache) -> None:
+        self._problem, self._gram, self._cache = problem, gram, cache
+        count, coefficient = len(problem.rows), repair(problem)
+        bounds = problem.lower, problem.upper
+        score = np.zeros(count) if problem.start_scores is None else problem.start_scores.copy()
+        self._all = Variables(problem.target, score, coefficient, *bounds, problem.group_numbers)
+        self._weights = coefficient.sum(axis=0)
+        self._auditor: Auditor | None = None
+        self._kept = np.empty(0, np.intp)  # the last block's free variables
+        self._pace = 1e-9  # seconds to a modelled nanosecond
+        self._set_awake(np.arange(count))
+        # Rows that fell asleep together, with the weights for which their scores hold.
+        self._sleepers: list[tuple[np.ndarray, np.ndarray]] = []
+        if problem.start_scores is not None and problem.start is not None:
+            self._catch_up(self._places, problem.start.sum(axis=0))
+        elif self._weights.any():
+            self._catch_up(self._places, np.zeros(count))
+
+    @property
+    def entry_cost(self) -> float:
+        return self._gram.cost
+
+    @property
+    def is_narrow(self) -> bool:
+        return self._gram.dtype is np.float32
+
+    def _set_awake(self, places: np.ndarray) -> None:
+        is_all = len(places) == len(self._weights)
+        segments = self._problem.segments if is_all else (self._problem.rows[places],)
+        self._places, self._awake = places, self._all if is_all else self._all.take(places)
+        self._pulls = Pulls(self._awake, len(self._problem.sums))
+        self._updater = Updater(self._gram, self._cache, segments, may_share=is_all)
+
+    def _change_awake(self, places: np.ndarray) -> None:
+        self._updater.release()
+        copy, place = np.divmod(self._kept, len(self._places))
+        old = self._places[place]
+        new = np.minimum(np.searchsorted(places, old), len(places) - 1)
+        self._kept = (copy * len(places) + new)[places[new] == old]
+        self._set_awake(places)
+
+    def _store_awake(self) -> None:
+        if self._awake is not self._all:
+            self._all.score[self._places] = self._awake.score
+            self._all.coefficient[:, self._places] = self._awake.coefficient
+
+    def survey(self) -> Survey:
+        self._pulls.measure()
+        awake, idle = len(self._places), 0
+        if awake > FEWEST_TO_SHRINK:
+            self._is_busy = self._pulls.violates()
+            idle = awake - int(np.count_nonzero(self._is_busy))
+        pulls, variables = self._pulls, self._awake.target.size
+        return Survey(pulls.gap, pulls.levels.tolist(), awake, idle, variables, pulls.free)
+
+    def step(self, order: Order) -> Round:
+        awake, pulls, groups = self._awake, self._pulls, len(self._problem.sums)
+        used = int(np.count_nonzero(self._weights))
+        chosen = pulls.choose(order.size, self._kept, max(used - pulls.free, 0) / max(used, 1))
+        places = chosen % len(self._places)
+        before, lower, upper, group = (array.take(chosen) for array in awake[2:])
+        gradient = awake.target.take(chosen) - awake.score[places] - pulls.levels[group]
+        after, steps = before.copy(), 0
+        if order.newton_budget:
+            matrix = _block_matrix(len(chosen), np.float64)
+            self._gram.widened().fill(self._updater.rows[places], matrix)
+        else:
+            matrix = _block_matrix(len(chosen), self._gram.dtype)
+            self._updater.fill(places, matrix)
+        block = Block(matrix, gradient, after, lower, upper, group)
+        if order.newton_budget:
+            steps = solve_by_newton(
+                block, groups, order.tolerance, order.steps, order.newton_budget
+            )
+        smo_steps = solve_by_smo(block, groups, order.tolerance, order.steps - steps)
+
+        awake.coefficient.put(chosen, after)
+        is_free, moved = (lower < after) & (after < upper), (after != before).nonzero()[0]
+        self._kept, places, changes = chosen[is_free], places[moved], (after - before)[moved]
+        self._weights[self._places[places]] = awake.coefficient[:, places].sum(axis=0)
+        costs = 0.0, 0.0
+        if len(chosen) == awake.target.size:
+            self._update_from_block(matrix, moved, changes)
+        elif len(moved):
+            started = time.perf_counter()
+            costs = self._updater.update(awake.score, places, changes, is_free[moved])
+            modelled = len(self._places) * self._gram.evaluator.sum_cost(len(moved))
+            if not costs[1]:
+                self._pace = (time.perf_counter() - started) / modelled
+        return Round(steps + smo_steps, len(moved), *costs)
+
+    def _update_from_block(
+        self, matrix: np.ndarray, moved: np.ndarray, changes: np.ndarray
+    ) -> None:
+        """A block of all awake variables already has every value that the update needs."""
+        if matrix.dtype == np.float32:
+            order = alternating(changes)
+            moved, changes = moved[order], changes[order].astype(np.float32)
+        sums, count = np.zeros(matrix.shape[1]), len(self._places)
+        replay(row_addresses(matrix)[moved], changes, 0, count, sums)
+        self._awake.score[:] += sums[:count]
+
+    def shrink(self) -> None:
+        self._store_awake()
+        self._is_busy[self._kept % len(self._places)] = True
+        self._sleepers.append((self._places[~self._is_busy], self._weights.copy()))
+        self._change_awake(self._places[self._is_busy])
+
+    def _catch_up(self, places: np.ndarray, weights: np.ndarray) -> None:
+        """Bring scores that hold for `weights` up to date."""
+        rows, moved = self._problem.rows, (self._weights != weights).nonzero()[0]
+        changes = self._weights[moved] - weights[moved]
+        self._all.score[places] += self._gram.apply(rows[moved], changes, rows[places])
+
+    def wake(self) -> bool:
+        if not self._sleepers:
+            return False
+        self._store_awake()
+        while self._sleepers:
+            self._catch_up(*self._sleepers.pop())
+        self._change_awake(np.arange(len(self._weights)))
+        return True
+
+    def wake_seconds(self) -> float:
+        cost = self._gram.evaluator.sum_cost
+        return self._pace * sum(
+            len(places) * cost(int(np.count_nonzero(self._weights != weights)))
+            for places, weights in self._sleepers
+        )
+
+    def noise(self) -> float:
+        scales = self._gram.scales[self._problem.rows]
+        return predict_noise(scales, self._weights, self._gram.dtype)
+
+    def audit(self) -> float:
+        self._auditor = self._auditor or Auditor(self._gram, self._problem.rows, self._weights)
+        return self._auditor.audit(self._pulls)
+
+    def refresh(self) -> None:
+        assert self._auditor
+        self._auditor.refresh(self._pulls)
+
+    def widen(self) -> None:
+        self._store_awake()
+        self._gram, self._sleepers = self._gram.widened(), []
+        self._change_awake(np.arange(len(self._weights)))
+        self._all.score[:] = 0
+        self._catch_up(self._places, np.zeros(len(self._weights)))
+
+    def close(self) -> Solution:
+        self._updater.release()
+        _, score, coefficient, *_ = self._all
+        support = coefficient.any(axis=0).nonzero()[0]
+        return Solution(
+            support,
+            self._problem.rows[support],
+            coefficient[:, support],
+            self._pulls.levels,
+            squared_norm=float((self._weights * score).sum()),
+            gap=self._pulls.gap,
+            scores=score if self._problem.keeps_scores else None,
+        )

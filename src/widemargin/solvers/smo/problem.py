@@ -1,0 +1,103 @@
+"""The one problem that every kernel machine is, and its solution.
+
+    maximise  t.b - b'Kb / 2   over  lower <= b <= upper,  the sum of b fixed in each group
+
+The gradient is t - Kb. A group's *gap* is the largest gradient among its variables that can rise
+minus the smallest among those that can fall; b is optimal when no gap is positive.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from enum import Enum
+from functools import cached_property
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Arrays have shape (variables per row, rows): regression has two variables to a row.
+
+    `segments` are arrays of row numbers (uint32) that together list the problem's rows. Problems
+    of a batch that hold the very same array share the kernel values within it.
+    """
+
+    segments: tuple[np.ndarray, ...]
+    target: np.ndarray
+    lower: np.ndarray
+    upper: np.ndarray
+    tolerance: float
+    sums: tuple[float, ...] = (0.0,)
+    groups: np.ndarray | None = None  # int8 numbers into `sums`; None if there is one group
+    start: np.ndarray | None = None  # need not be feasible
+    start_scores: np.ndarray | None = None  # K b at `start`, to save computing it
+    # From the groups' levels, what the solution will be divided by. Under 1, `tolerance` is too.
+    divisor: Callable[[Sequence[float]], float] | None = None
+    keeps_scores: bool = False  # whether the solution is to hold K b
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        return np.concatenate(self.segments)
+
+    @cached_property
+    def group_numbers(self) -> np.ndarray:
+        return np.zeros(self.target.shape, np.int8) if self.groups is None else self.groups
+
+
+class Outcome(Enum):
+    SOLVED = "solved"
+    OUT_OF_STEPS = "out of steps"
+    OUT_OF_TIME = "out of time"
+    OUT_OF_PRECISION = "out of precision"
+
+
+@dataclass(frozen=True)
+class Solution:
+    """Only the rows that have a coefficient, so that a large batch stays small."""
+
+    support: np.ndarray  # places among the problem's rows
+    rows: np.ndarray  # the same as row numbers
+    coefficients: np.ndarray  # (variables per row, len(support))
+    levels: np.ndarray  # the gradient at each group's free variables
+    squared_norm: float  # b'Kb
+    gap: float
+    scores: np.ndarray | None  # K b for each of the problem's rows
+    steps: int = 0
+    outcome: Outcome = Outcome.SOLVED
+
+    def continued(self, problem: Problem) -> Problem:
+        """A problem on the same rows, started from this solution."""
+        start = np.zeros(problem.target.shape)
+        start[:, self.support] = self.coefficients
+        return replace(problem, start=start, start_scores=self.scores)
+
+
+def repair(problem: Problem) -> np.ndarray:
+    """A feasible point near the problem's start: clipped, with each group's sum restored."""
+    start = 0.0 if problem.start is None else problem.start
+    point = np.minimum(np.maximum(start, problem.lower), problem.upper)
+    if not any(problem.sums) and not point.any():
+        return point
+    flat, lower, upper = point.reshape(-1), problem.lower.ravel(), problem.upper.ravel()
+    for group, wanted in enumerate(problem.sums):
+        members = np.flatnonzero(problem.group_numbers == group)
+        missing = wanted - flat[members].sum()
+        if not missing:
+            continue
+        # Free variables give way first, then those in use. Data often comes sorted, so the
+        # rest are taken from all over.
+        members = np.random.default_rng(0).permutation(members)
+        value = flat[members]
+        is_free = (lower[members] < value) & (value < upper[members])
+        members = members[np.argsort(-(2 * is_free + (value != 0)), kind="stable")]
+        limit = (upper if missing > 0 else lower)[members]
+        reached = np.cumsum(np.abs(limit - flat[members]))
+        whole = np.searchsorted(reached, abs(missing), side="right")
+        flat[members[:whole]] = limit[:whole]
+        rest = abs(missing) - (reached[whole - 1] if whole else 0.0)
+        if whole < len(members):
+            last = members[whole]
+            flat[last] = np.clip(flat[last] + np.copysign(rest, missing), lower[last], upper[last])
+        elif rest > 1e-9 * abs(missing):
+            raise ValueError(f"No point within the bounds has the sum {wanted:g}.")
+    return point

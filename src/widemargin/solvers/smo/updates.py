@@ -1,0 +1,58 @@
+"""Updating the awake rows' scores, from kept kernel rows where that pays and afresh otherwise."""
+
+import numpy as np
+
+from widemargin.kernels.gram import Gram
+from widemargin.solvers.smo.cache import REPLAY_COST, KeptRows, RowCache
+
+# Nanoseconds spent on each of a row's values before it is worth the fresh memory to keep it.
+KEEP_AFTER = 6.0
+FEWEST_TO_KEEP = 1024  # awake rows
+
+
+class Updater:
+    """Serves one problem for as long as its awake rows, which come in `segments`, stay the same."""
+
+    def __init__(
+        self, gram: Gram, cache: RowCache, segments: tuple[np.ndarray, ...], may_share: bool
+    ) -> None:
+        self._gram, self._cache = gram, cache
+        self._segments, self._may_share = segments, may_share
+        self.rows = np.concatenate(segments)
+        self._spent = np.zeros(len(self.rows))
+        self._kept: KeptRows | None = None
+        self._wanted = 0
+
+    def release(self) -> None:
+        if self._kept:
+            self._kept.release()
+
+    def fill(self, places: np.ndarray, out: np.ndarray) -> None:
+        if self._kept:
+            self._kept.fill(places, out)
+        else:
+            self._gram.fill(self.rows[places], out)
+
+    def update(
+        self, score: np.ndarray, places: np.ndarray, changes: np.ndarray, is_free: np.ndarray
+    ) -> tuple[float, float]:
+        """Add changes @ K[rows[places], rows] to `score`. Returns the costs of a `Round`."""
+        gram, rows = self._gram, self.rows
+        cost = gram.evaluator.sum_cost(1) - gram.evaluator.sum_cost(0)
+        earlier = self._spent[places]
+        # A variable at a bound is less likely to move again.
+        self._spent[places] = spent = earlier + np.where(is_free, cost, cost / 3)
+        is_wanted = spent >= (KEEP_AFTER if len(rows) > FEWEST_TO_KEEP else np.inf)
+        wanted = int(np.count_nonzero(is_wanted))
+        if wanted < len(places):
+            score += gram.apply(rows[places[~is_wanted]], changes[~is_wanted], rows)
+        if wanted:
+            self._kept = self._kept or KeptRows(self._cache, gram, self._segments, self._may_share)
+            score += self._kept.apply(places[is_wanted], changes[is_wanted])
+
+        wanted_before = int(np.count_nonzero(is_wanted & (earlier >= KEEP_AFTER)))
+        self._wanted += wanted - wanted_before
+        room = self._cache.budget / (len(rows) * np.dtype(gram.dtype).itemsize)
+        hits = wanted_before * min(room / max(self._wanted, 1), 1)
+        repeats = int(np.count_nonzero(earlier))
+        return hits * REPLAY_COST + (repeats - hits) * cost, min(self._wanted, room) * cost
