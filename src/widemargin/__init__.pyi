@@ -1,6 +1,7 @@
-from . import kernels
+from . import kernels, plots
 from .estimators.classifiers import SVC, NuSVC
 from .estimators.novelty import SVDD, OneClassSVM
 from .estimators.regressors import SVR, NuSVR
+from .formats.reading import read_data
 
-__all__ = ["SVC", "SVDD", "SVR", "NuSVC", "NuSVR", "OneClassSVM", "kernels"]
+__all__ = ["SVC", "SVDD", "SVR", "NuSVC", "NuSVR", "OneClassSVM", "kernels", "plots", "read_data"]

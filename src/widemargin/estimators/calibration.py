@@ -12,11 +12,11 @@ import numpy as np
 from scipy.special import expit
 
 from widemargin.estimators.training import Training
-from widemargin.solvers.smo.problem import Problem
+from widemargin.solvers.smo.problem import Problem, Solution
 
 FOLDS = 5
 NEAR = 1.25  # margins from the boundary, within which a row takes part in the folds
-FOLD_TOLERANCE = 0.1  # far below the scatter of scores between folds
+LOOSENING = 100  # times `tol`, which by default is still far below the scatter between folds
 
 
 class Machine(NamedTuple):
@@ -29,27 +29,38 @@ class Machine(NamedTuple):
     scores: np.ndarray  # K b
     intercept: float
 
+    @classmethod
+    def of(cls, problem: Problem, solution: Solution, reading: tuple[float, float]) -> "Machine":
+        (factor, intercept), solved = reading, solution.continued(problem)
+        bounds = factor * (problem.lower + problem.upper)[0]
+        assert solved.start is not None and solved.start_scores is not None
+        coefficients, scores = factor * solved.start[0], factor * solved.start_scores
+        return cls(problem.rows, np.sign(bounds), np.abs(bounds), coefficients, scores, intercept)
 
-def _fold_problem(machine: Machine, near: np.ndarray) -> Problem:
+
+def _fold_problem(machine: Machine, near: np.ndarray, tolerance: float) -> Problem:
     signs, bounds = machine.signs[near][None], machine.bounds[near]
     return Problem(
         (machine.rows[near],),
         signs,
         np.where(signs < 0, -bounds, 0),
         np.where(signs > 0, bounds, 0),
-        FOLD_TOLERANCE,
+        min(LOOSENING * tolerance, 0.1),
         start=machine.coefficients[near][None],
         start_scores=machine.scores[near],
         keeps_scores=True,
     )
 
 
-def held_out_scores(
-    training: Training, machines: list[Machine], random: np.random.RandomState
+def _held_out_scores(
+    training: Training, machines: list[Machine], tolerance: float, random: np.random.RandomState
 ) -> list[np.ndarray]:
     """For each machine, a score for each of its rows that is free of that row's own pull."""
     scores = [each.scores + each.intercept for each in machines]
-    luck = random.random_sample(max(int(each.rows.max()) for each in machines) + 1)
+    # Folds follow from the rows' values, so neither their order nor their repetition matters.
+    rows = training.copies.rows
+    luck = np.zeros(len(training.copies.hashes))
+    luck[rows[np.argsort(training.copies.hashes[rows])]] = random.random_sample(len(rows))
     nears, folds, problems = [], [], []
     for machine, score in zip(machines, scores, strict=True):
         near = ((machine.signs * score < NEAR) | (machine.coefficients != 0)).nonzero()[0]
@@ -57,7 +68,7 @@ def held_out_scores(
         order = np.argsort(luck[machine.rows[near]] + machine.signs[near])
         nears.append(near)
         folds.append(np.argsort(order) % FOLDS)
-        problems.append(_fold_problem(machine, near))
+        problems.append(_fold_problem(machine, near, tolerance))
 
     def make(number: int) -> Problem:
         output, fold = divmod(number, FOLDS)
@@ -73,12 +84,10 @@ def held_out_scores(
     return scores
 
 
-def fit_sigmoids(
+def _fit_sigmoids(
     scores: list[np.ndarray], signs: list[np.ndarray], weights: list[np.ndarray]
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each machine's slope and offset, for P(positive) = expit(slope * score + offset).
-
-    Damped Newton steps on Platt's likelihood, whose targets are pulled in from 0 and 1 by the
+) -> np.ndarray:
+    """Damped Newton steps on Platt's likelihood, whose targets are pulled in from 0 and 1 by the
     size of each class. All machines step together.
     """
     sizes = [len(each) for each in scores]
@@ -121,4 +130,13 @@ def fit_sigmoids(
                 break
             step[:, new_loss > loss] /= 2
         parameters, loss = parameters + step, new_loss
-    return parameters[0], parameters[1]
+    return parameters
+
+
+def calibrate(
+    training: Training, machines: list[Machine], tolerance: float, random: np.random.RandomState
+) -> np.ndarray:
+    """The machines' slopes and offsets, for P(positive) = expit(slope * score + offset)."""
+    scores = _held_out_scores(training, machines, tolerance, random)
+    weights = [training.copies.weights[each.rows] for each in machines]
+    return _fit_sigmoids(scores, [each.signs for each in machines], weights)

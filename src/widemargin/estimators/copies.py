@@ -5,20 +5,21 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from widemargin.kernels.layout import WIDEST_TABLE
-
 CHUNK_ENTRIES = 1 << 20
 
 
-def _first_copies(X: Any, keys: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """For each of `rows`, the first of them with the same values and the same key."""
-    # The sines of whole numbers have no simple relation, so a product with them is a fair hash.
+def _hash_rows(X: Any) -> np.ndarray:
+    """The sines of whole numbers have no simple relation, so a product with them is a fair hash."""
     if not sparse.issparse(X):
-        hashes = np.einsum("ij,j->i", X, np.sin(np.arange(1.0, X.shape[1] + 1)))
-    elif X.shape[1] <= WIDEST_TABLE:
-        hashes = X @ np.sin(np.arange(1.0, X.shape[1] + 1))
-    else:
-        return rows
+        return np.einsum("ij,j->i", X, np.sin(np.arange(1.0, X.shape[1] + 1)))
+    if X.shape[1] < X.nnz:
+        return X @ np.sin(np.arange(1.0, X.shape[1] + 1))
+    owners = np.repeat(np.arange(X.shape[0]), np.diff(X.indptr))
+    return np.bincount(owners, X.data * np.sin(X.indices + 1.0), X.shape[0])
+
+
+def _first_copies(X: Any, keys: np.ndarray, hashes: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """For each of `rows`, the first of them with the same values and the same key."""
     hashes = (hashes + np.e * keys)[rows]
     order = np.argsort(hashes)
     starts = np.append(True, hashes[order[1:]] != hashes[order[:-1]])
@@ -40,15 +41,18 @@ class Copies:
     """The rows that get a variable: those with weight, and of identical ones only the first.
 
     `rows` are their numbers, and `weights`, by row number, hold their copies' too. Rows are
-    identical if they agree in X and in `keys`; without `keys`, none are merged.
+    identical if they agree in X and in `keys`; without `keys`, none are merged. `hashes` are
+    numbers that follow from each row's values or, without `keys`, from its place.
     """
 
     def __init__(self, X: Any, keys: np.ndarray | None, weights: np.ndarray) -> None:
         self._own, self.weights = weights, weights
         self.rows = self._members = self._firsts = weights.nonzero()[0].astype(np.uint32)
+        self.hashes = np.arange(float(len(weights)))
         if keys is not None:
             with np.errstate(over="ignore", invalid="ignore"):
-                self._firsts = _first_copies(X, keys, self._members)
+                self.hashes = _hash_rows(X)
+                self._firsts = _first_copies(X, keys, self.hashes, self._members)
             self.rows = self._members[self._firsts == self._members]
         self.is_merged = len(self.rows) < len(self._members)
         if self.is_merged:

@@ -17,7 +17,7 @@ from widemargin.estimators.validation import check_rows, check_weights
 from widemargin.kernels.expansion import Expansion, Finish, Hyperplanes, IsClose, Weights
 from widemargin.kernels.functions import Kernel
 from widemargin.kernels.gram import count_rows
-from widemargin.kernels.supplied import Function, check_square, take_rows
+from widemargin.kernels.supplied import Function, take_rows
 from widemargin.runtime.team import Team
 from widemargin.solvers.smo.problem import Solution
 
@@ -67,8 +67,6 @@ class KernelMachine(CallbackSupportMixin, BaseEstimator):
             X = check_rows(self, X, is_training=True)
         elif sparse.issparse(X):
             X = X.tocsr()
-        if self.kernel == "precomputed":
-            check_square(X)
         return X, check_weights(sample_weight, count_rows(X))
 
     def _start(self, training: Training, output: int, outputs: int) -> np.ndarray | None:

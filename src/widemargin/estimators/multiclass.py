@@ -45,6 +45,10 @@ class OneVsOne:
         matrix[others - (others > own), weights.vectors] = weights.values
         return matrix
 
+    def sides(self, totals: np.ndarray) -> np.ndarray:
+        """Each machine's positive and negative weight, given each class's."""
+        return np.column_stack([totals[self.firsts], totals[self.seconds]])
+
     @cached_property
     def _incidence(self) -> Any:
         """Classes x machines: +1 for a machine's first class and -1 for its second."""
@@ -123,6 +127,9 @@ class OneVsRest:
 
     def dual_coef(self, weights: Weights, labels: np.ndarray) -> np.ndarray:
         return weights.as_matrix(len(labels)).toarray()
+
+    def sides(self, totals: np.ndarray) -> np.ndarray:
+        return np.column_stack([totals, totals.sum() - totals])
 
     def class_scores(self, scores: np.ndarray) -> np.ndarray:
         return scores.T

@@ -13,7 +13,7 @@ from widemargin.estimators.training import Training
 from widemargin.kernels.expansion import by_tasks
 from widemargin.kernels.supplied import Precomputed
 from widemargin.runtime.team import Team
-from widemargin.solvers.smo.problem import Problem, Solution
+from widemargin.solvers.smo.problem import Outcome, Problem, Solution
 
 
 class NoveltyDetector(OutlierMixin, KernelMachine, ABC):
@@ -46,7 +46,7 @@ class NoveltyDetector(OutlierMixin, KernelMachine, ABC):
         """For each row of the data."""
 
     @abstractmethod
-    def _read(self, training: Training, solution: Solution, total: float) -> None: ...
+    def _read(self, training: Training, solution: Solution, level: float, total: float) -> None: ...
 
     @abstractmethod
     def decision_function(self, X: Any) -> np.ndarray:
@@ -69,7 +69,12 @@ class NoveltyDetector(OutlierMixin, KernelMachine, ABC):
             sums=(total,),
             start=None if start is None else start[rows][None],
         )
-        self._read(training, training.solve(1, lambda _: problem)[0], total)
+        (solution,) = training.solve(1, lambda _: problem)
+        # Any level within the gap is optimal. At its top, rows on the boundary count as inside
+        # rather than falling to either side by chance, and at most `nu` are outside.
+        is_solved = solution.outcome is Outcome.SOLVED
+        level = max(solution.levels[0], solution.ceilings[0] if is_solved else -np.inf)
+        self._read(training, solution, level + problem.tolerance / 20, total)
         return self
 
     def score_samples(self, X: Any) -> np.ndarray:
@@ -91,8 +96,8 @@ class OneClassSVM(NoveltyDetector):
     def _target(self, training: Training, total: float) -> np.ndarray:
         return np.zeros(len(training.copies.weights))
 
-    def _read(self, training: Training, solution: Solution, total: float) -> None:
-        self._adopt_one(training, solution, solution.levels[0], 1.0)
+    def _read(self, training: Training, solution: Solution, level: float, total: float) -> None:
+        self._adopt_one(training, solution, level, 1.0)
         self.offset_ = -self.intercept_
 
     def decision_function(self, X: Any) -> np.ndarray:
@@ -137,8 +142,8 @@ class SVDD(NoveltyDetector):
             return evaluator.diagonal(X)
         return by_tasks(X, 0, 1, team, lambda X: evaluator.diagonal(evaluator.arrange(X, team)))
 
-    def _read(self, training: Training, solution: Solution, total: float) -> None:
-        intercept = 2 * solution.levels[0] / total
+    def _read(self, training: Training, solution: Solution, level: float, total: float) -> None:
+        intercept = 2 * level / total
         self._adopt_one(training, solution, intercept, 1.0, factor=2 / total)
         squared_radius = intercept + solution.squared_norm / total / total
         self.radius_, self.offset_ = float(np.sqrt(max(squared_radius, 0))), -squared_radius

@@ -13,7 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 from widemargin.estimators.copies import Copies
 from widemargin.kernels.functions import RBF, Kernel, Linear, Polynomial, Sigmoid
 from widemargin.kernels.gram import Gram, Source, count_rows
-from widemargin.kernels.supplied import Function, Precomputed
+from widemargin.kernels.supplied import Function, Precomputed, check_square
 from widemargin.runtime.team import Team
 from widemargin.solvers.smo import driver
 from widemargin.solvers.smo.cache import RowCache
@@ -27,6 +27,7 @@ SMALL = 2048  # Up to this many rows, float32 and merging copies save less than 
 def make_kernel(estimator: Any, X: Any, weights: np.ndarray) -> Source:
     kernel, gamma = estimator.kernel, estimator.gamma
     if kernel == "precomputed":
+        check_square(X)
         return Precomputed()
     if isinstance(kernel, str):
         kernel = {
@@ -56,6 +57,7 @@ class Training:
         *,
         is_balanced: bool,
         is_batch: bool = False,
+        must_merge: bool = False,
     ) -> None:
         self._estimator, self.X, self.team = estimator, X, Team(estimator.n_jobs)
         self._limits = Limits(
@@ -64,7 +66,7 @@ class Training:
             estimator.shrinking,
         )
         self.kernel, self.is_small = make_kernel(estimator, X, weights), count_rows(X) <= SMALL
-        may_merge = isinstance(self.kernel, Kernel) and not self.is_small
+        may_merge = isinstance(self.kernel, Kernel) and (must_merge or not self.is_small)
         self.copies = Copies(X, keys if may_merge else None, costs)
         self.gram = Gram.of(
             self.kernel, X, self.team, may_narrow=not self.is_small, may_centre=is_balanced

@@ -205,6 +205,7 @@ class CpuWorkspace:
             self._problem.rows[support],
             coefficient[:, support],
             self._pulls.levels,
+            self._pulls.peaks[:, 0],
             squared_norm=float((self._weights * score).sum()),
             gap=self._pulls.gap,
             scores=score if self._problem.keeps_scores else None,

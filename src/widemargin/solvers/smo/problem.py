@@ -59,6 +59,7 @@ class Solution:
     rows: np.ndarray  # the same as row numbers
     coefficients: np.ndarray  # (variables per row, len(support))
     levels: np.ndarray  # the gradient at each group's free variables
+    ceilings: np.ndarray  # each group's largest gradient among the variables that can rise
     squared_norm: float  # b'Kb
     gap: float
     scores: np.ndarray | None  # K b for each of the problem's rows

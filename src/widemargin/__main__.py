@@ -1,0 +1,3 @@
+from widemargin.cli.main import app
+
+app(prog_name="widemargin")

@@ -1,0 +1,119 @@
+"""Text tables of numbers with one column of labels."""
+
+import io
+import re
+
+import numpy as np
+import pandas as pd
+
+from widemargin.formats.dataset import DataError, Dataset, tidy_labels
+from widemargin.formats.dialect import MISSING, SEPARATORS, WHITESPACE, Dialect, find_dialect, split
+
+TARGET_NAMES = "label", "target", "class", "y"
+
+_EMPTY = re.compile(r'[\s,;|"\x1a]*$|\s*#')
+
+
+def _parse(lines: list[str], numbers: list[int], dialect: Dialect) -> pd.DataFrame:
+    try:
+        frame = pd.read_csv(
+            io.StringIO("\n".join(lines)),
+            sep=r"\s+" if dialect.separator == WHITESPACE else dialect.separator,
+            decimal=dialect.decimal,
+            header=None,
+            skipinitialspace=True,
+            na_filter=False,
+            low_memory=False,
+            float_precision="round_trip",
+        )
+        if frame.shape == (len(lines), dialect.width):
+            return frame
+    except pd.errors.ParserError:
+        pass
+    for number, line in zip(numbers, lines, strict=True):
+        if line.count('"') % 2:
+            raise DataError(f"line {number} has a quote that does not close. Remove or close it.")
+        if (width := len(split(line, dialect.separator))) != dialect.width:
+            raise DataError(
+                f"line {number} has {width} cells where most have {dialect.width}. Fix or remove it."
+            )
+    raise DataError("its quotes do not pair up. Remove them, or save it again as CSV.")
+
+
+def _find_target(names: list[str] | None, width: int, target: str | None) -> int:
+    if names is None:
+        if target is not None and not (target.isdecimal() and 1 <= int(target) <= width):
+            raise DataError(f"it has no header, so --target must be a number from 1 to {width}.")
+        return width - 1 if target is None else int(target) - 1
+    wanted = TARGET_NAMES if target is None else (target.strip().casefold(),)
+    found = [place for place, name in enumerate(names) if name == target]
+    found = found or [place for place, name in enumerate(names) if name.casefold() in wanted]
+    if len(found) == 1:
+        return found[0]
+    if (
+        target is None
+        and len(found) == 2
+        and "y" in (folded := [names[k].casefold() for k in found])
+        and len(set(folded)) == 2
+    ):
+        return found[1 - folded.index("y")]  # Beside a label, y is a coordinate.
+    if target is not None and target.isdecimal() and 1 <= int(target) <= width:
+        return int(target) - 1
+    shown = ", ".join(map(repr, names[:30])) + (", ..." if len(names) > 30 else "")
+    raise DataError(f"say which column holds the labels with --target. The columns are {shown}.")
+
+
+def _as_numbers(column: pd.Series, decimal: str) -> np.ndarray:
+    """With NaN for each cell that is not a number."""
+    if column.dtype.kind not in "iuf":
+        text = column.astype(str).str.strip()
+        if decimal == ",":
+            text = text.str.translate(str.maketrans(",.", ".,"))
+        column = pd.to_numeric(text, errors="coerce")
+    return np.asarray(column, np.float64)
+
+
+def read_table(all_lines: list[str], target: str | None) -> Dataset:
+    numbers = [number for number, line in enumerate(all_lines, 1) if not _EMPTY.match(line)]
+    if not numbers:
+        raise DataError("it has no rows.")
+    lines = [all_lines[number - 1] for number in numbers]
+    dialect = find_dialect(lines)
+    numbers = numbers[dialect.first_row :]
+    frame = _parse(lines[dialect.first_row :], numbers, dialect)
+    # A separator at the end of each line leaves a column with nothing in it.
+    frame = frame.loc[
+        :, [column.dtype.kind in "iuf" or (column != "").any() for _, column in frame.items()]
+    ]
+    names = dialect.header and [dialect.header[place] for place in frame.columns]
+    place = _find_target(names, frame.shape[1], target)
+    titles = [repr(name) for name in names] if names else [str(k + 1) for k in frame.columns]
+
+    def refuse(column: int, is_bad: np.ndarray, fault: str) -> None:
+        if is_bad.any():
+            row = int(is_bad.argmax())
+            cell = str(frame.iat[row, column])[:40]
+            raise DataError(f"line {numbers[row]}, column {titles[column]}: {cell!r} {fault}")
+
+    columns = [_as_numbers(column, dialect.decimal) for _, column in frame.items()]
+    labels = columns[place]
+    if 2 * np.count_nonzero(np.isfinite(labels)) <= len(labels):
+        labels = frame.iloc[:, place].astype(str).str.strip().to_numpy(str)
+        is_missing = np.isin(np.char.lower(labels), list(MISSING - {"-", "none"}))
+        refuse(place, is_missing, "is no label. Fill it in or remove the line.")
+    else:
+        refuse(place, ~np.isfinite(labels), "is not a number like the other labels. Correct it.")
+    features = [column for column in range(len(columns)) if column != place]
+    if not features:
+        raise DataError("it has labels but no features.")
+    for column in features:
+        fault = f"is not a number such as 1{dialect.decimal}5. Correct it, or remove the line."
+        refuse(column, ~np.isfinite(columns[column]), fault)
+
+    found = [f"separated by {SEPARATORS[dialect.separator]}", f"labels in column {titles[place]}"]
+    if dialect.decimal == ",":
+        found.append("decimal commas")
+    if dialect.first_row > bool(names):
+        found.append(f"data from line {numbers[0]}")
+    X = np.column_stack([columns[column] for column in features])
+    return Dataset(X, tidy_labels(labels), ", ".join(found), names and [names[k] for k in features])

@@ -1,0 +1,3 @@
+from .boundary import plot_boundary
+
+__all__ = ["plot_boundary"]

@@ -1,0 +1,1 @@
+"""Whole jobs: a file in, a report out."""
