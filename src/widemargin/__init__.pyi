@@ -1,7 +1,20 @@
 from . import kernels, plots
 from .estimators.classifiers import SVC, NuSVC
+from .estimators.linear import LinearSVC, LinearSVR
 from .estimators.novelty import SVDD, OneClassSVM
 from .estimators.regressors import SVR, NuSVR
 from .formats.reading import read_data
 
-__all__ = ["SVC", "SVDD", "SVR", "NuSVC", "NuSVR", "OneClassSVM", "kernels", "plots", "read_data"]
+__all__ = [
+    "SVC",
+    "SVDD",
+    "SVR",
+    "LinearSVC",
+    "LinearSVR",
+    "NuSVC",
+    "NuSVR",
+    "OneClassSVM",
+    "kernels",
+    "plots",
+    "read_data",
+]

@@ -28,7 +28,7 @@ def notices() -> Iterator[None]:
 
     class Announcer(event.Listener):
         def on_start(self, _: Any) -> None:
-            say_once("compiling the solver for this machine, which only the first run needs.")
+            say_once("compiling the solver for this machine. Later runs will reuse it.")
 
         def on_end(self, _: Any) -> None:
             pass

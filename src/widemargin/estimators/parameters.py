@@ -64,6 +64,22 @@ RULES: dict[str, Rule] = {
     "warm_start": _BOOLEAN,
 }
 
+_LINEAR_RULES = RULES | {
+    "C": _POSITIVE,
+    "dual": _either(_one_of("auto"), _BOOLEAN),
+    "fit_intercept": _BOOLEAN,
+    "intercept_scaling": _POSITIVE,
+    "max_iter": _COUNT,
+}
+LINEAR_SVC_RULES = _LINEAR_RULES | {
+    "penalty": _one_of("l1", "l2"),
+    "loss": _one_of("hinge", "squared_hinge"),
+    "multi_class": _one_of("ovr", "crammer_singer"),
+}
+LINEAR_SVR_RULES = _LINEAR_RULES | {
+    "loss": _one_of("epsilon_insensitive", "squared_epsilon_insensitive")
+}
+
 
 def store_parameters(estimator: Any, arguments: dict[str, Any]) -> None:
     """Keep a constructor's `locals()` as attributes, untouched, as scikit-learn requires."""

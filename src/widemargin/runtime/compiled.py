@@ -41,6 +41,13 @@ def inlined(function: Function) -> Function:
     return cast(Function, njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
+def inlined_sum(function: Function) -> Function:
+    """Like `inlined`, and free to add in any fixed order, so that its sums vectorise."""
+    register_callee(function)
+    options = {"forceinline": True, "no_cpython_wrapper": True, "fastmath": {"reassoc", "contract"}}
+    return cast(Function, njit(**options, **_OPTIONS)(function))
+
+
 def compiled(function: Function) -> Function:
     """Compile an entry point on first use, keep it on disk, and run it without the GIL."""
     # Numba's disk cache watches only the function's own file, but is named after the function.
