@@ -109,6 +109,11 @@ def clouds(rows: int, features: int, classes: int, noise: float, _: Path) -> Spl
     return split(scale(X), y, rows)
 
 
+def hills(rows: int, features: int, _: Path) -> Split:
+    X, y = datasets.make_friedman1(rows + TEST_ROWS // 2, features, noise=1.0, random_state=0)
+    return split(scale(X), scale(y), rows)
+
+
 def words(rows: int, features: int, per_row: int, _: Path) -> Split:
     """Rows of Zipf-distributed words, labelled by a noisy linear rule."""
     random = np.random.default_rng(0)
@@ -145,6 +150,16 @@ PUBLIC = {
     "covtype-50k": svc(partial(covtype, 50_000), C=32, gamma=32),
     "news-rbf": svc(partial(news, True), C=4, gamma=0.5),
     "a9a-linear": svc(partial(libsvm_file, "a9a", 26_000), kernel="linear", C=1),
+    "cod-rna-nu": machine("NuSVC", partial(plain, "cod-rna", 30_000), nu=0.2, gamma=0.125),
+    "casp-svr": machine("SVR", partial(casp, 30_000), C=10, gamma=0.5, epsilon=0.1),
+    "casp-nusvr": machine("NuSVR", partial(casp, 20_000), C=1, gamma=0.5, nu=0.5),
+    "shuttle-one": machine("OneClassSVM", shuttle, nu=0.1, gamma=0.1),
+    "shuttle-svdd": machine("SVDD", shuttle, nu=0.1, gamma=0.1),
+    "ijcnn1-proba": svc(partial(plain, "ijcnn1", 40_000), C=32, gamma=2, probability=True),
+    "letter-proba": svc(letter, C=16, gamma=4, probability=True),
+    "news-linearsvc": machine("LinearSVC", partial(news, False), C=1),
+    "covtype-linearsvc": machine("LinearSVC", partial(covtype, 500_000), C=1),
+    "casp-linearsvr": machine("LinearSVR", partial(casp, 30_000), C=1),
 }
 
 GENERATED = {
@@ -153,4 +168,7 @@ GENERATED = {
     "wide": svc(partial(clouds, 6_000, 400, 2, 0.01)),
     "ten-classes": svc(partial(clouds, 10_000, 20, 10, 0.01), C=10),
     "sparse-text": svc(partial(words, 6_000, 50_000, 100), C=4, gamma=0.5),
+    "regression": machine("SVR", partial(hills, 10_000, 10), C=10),
+    "novelty": machine("OneClassSVM", partial(clouds, 20_000, 8, 2, 0.0), nu=0.1),
+    "linear": machine("LinearSVC", partial(clouds, 200_000, 50, 2, 0.05), C=1),
 }

@@ -15,7 +15,7 @@ from widemargin.estimators.training import Training
 from widemargin.solvers.smo.problem import Problem, Solution
 
 FOLDS = 5
-NEAR = 1.25  # margins from the boundary, within which a row takes part in the folds
+NEAR = 1.1  # margins from the boundary, within which a row takes part in the folds
 LOOSENING = 100  # times `tol`, which by default is still far below the scatter between folds
 
 

@@ -1,10 +1,12 @@
 """C-SVC and nu-SVC."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 
 from widemargin.estimators.classification import KernelClassifier
 from widemargin.estimators.machine import KernelChoice
@@ -142,13 +144,15 @@ class NuSVC(KernelClassifier):
 
     def _read(self, solution: Solution, sides: np.ndarray) -> tuple[float, float]:
         divisor = _half_margin(solution.levels.tolist())
-        was_cut_short = solution.outcome in (Outcome.OUT_OF_STEPS, Outcome.OUT_OF_TIME)
-        if divisor <= solution.gap and not was_cut_short:
-            raise ValueError(
+        if divisor <= solution.gap and solution.outcome is Outcome.OUT_OF_PRECISION:
+            warnings.warn(
                 f"nu={self.nu:g} is too small for these classes: they overlap so much that no "
-                "margin is left. Raise nu, or use a more flexible kernel (a larger gamma)."
+                "margin is left, and the model cannot tell them apart. Raise nu, or use a more "
+                "flexible kernel (a larger gamma).",
+                ConvergenceWarning,
+                stacklevel=5,
             )
-        if divisor <= 0:  # No margin yet; any scale gives the same predictions.
+        if divisor <= 0:  # Without a margin, any scale gives the same predictions.
             return 1.0, solution.levels.mean()
         # Class weights can leave one side too light for nu. All its rows are then inside the
         # margin, whose far edge is free to move: it recedes in proportion to the shortfall.

@@ -64,7 +64,7 @@ class LinearMachine(CallbackSupportMixin, BaseEstimator):
     def _check_training_rows(self, X: Any, sample_weight: Any) -> tuple[Any, np.ndarray]:
         check_parameters(self, self._rules)
         self.__dict__.pop("coef_", None)  # A fit that fails must not leave the last model.
-        X = check_rows(self, X, is_training=True)
+        X = check_rows(self, X, is_training=True, must_sort=False)
         return X, check_weights(sample_weight, X.shape[0])
 
     def _check_combination(self, penalty: str) -> None:
@@ -129,21 +129,22 @@ class LinearMachine(CallbackSupportMixin, BaseEstimator):
         self.n_iter_ = min(int(passes.max()), self.max_iter)
         if not is_solved.all():
             warnings.warn(
-                f"The solver failed to converge, increase the number of iterations "
-                f"(max_iter={self.max_iter}), or scale the features.",
+                # The last words are scikit-learn's, which programs match.
+                f"Stopped at max_iter={self.max_iter}, short of the optimum. Scale the features or, "
+                "as where Liblinear failed to converge, increase the number of iterations.",
                 ConvergenceWarning,
                 stacklevel=5,
             )
         flat = normals.reshape(-1, design.width)
-        return np.ascontiguousarray(flat[:, :-1]), design.bias * flat[:, -1]
+        return np.asfortranarray(flat[:, :-1]), design.bias * flat[:, -1]
 
     def _evaluate(self, X: Any, finish: Finish) -> np.ndarray:
         check_is_fitted(self)
-        X, intercepts = check_rows(self, X, is_training=False), np.reshape(self.intercept_, (-1, 1))
+        X, intercepts = check_rows(self, X, is_training=False, must_sort=False), np.reshape(self.intercept_, (-1, 1))
         planes = Hyperplanes(
             self.coef_ if sparse.issparse(self.coef_) else np.atleast_2d(self.coef_)
         )
-        return planes(X, Team(1), lambda sums: finish(sums + intercepts))
+        return planes(X, Team(self.n_jobs), lambda sums: finish(sums + intercepts))
 
 
 class LinearSVC(ClassifierMixin, LinearMachine):

@@ -11,7 +11,7 @@ from widemargin.kernels.inputs import check_matrix, is_plain
 from widemargin.kernels.layout import Matrix
 
 
-def check_rows(estimator: Any, X: Any, *, is_training: bool) -> Matrix:
+def check_rows(estimator: Any, X: Any, *, is_training: bool, must_sort: bool = True) -> Matrix:
     """X as a matrix. Training records its width and column names; later calls must match them."""
     if is_plain(X) and not hasattr(estimator, "feature_names_in_"):
         if is_training:
@@ -21,7 +21,7 @@ def check_rows(estimator: Any, X: Any, *, is_training: bool) -> Matrix:
     has_names = hasattr(X, "columns")
     if has_names:  # Wrong names explain more than the missing values that they may cause.
         validate_data(estimator, X, skip_check_array=True, reset=is_training)
-    matrix = check_matrix(X, estimator)
+    matrix = check_matrix(X, estimator, must_sort)
     if not has_names:
         validate_data(estimator, matrix, skip_check_array=True, reset=is_training)
     return matrix
@@ -98,6 +98,7 @@ def check_labels(estimator: Any, y: Any, weights: np.ndarray, class_weight: Any)
         classes, factors = classes[is_present], factors[is_present]
     if len(classes) < 2:
         raise ValueError(
-            "Invalid input - all samples with positive weights belong to the same class."
+            "Invalid input - all samples with positive weights belong to the same class"
+            + (", so the specified nu is infeasible." if hasattr(estimator, "nu") else ".")
         )
     return Labels(classes, numbers, factors, costs)

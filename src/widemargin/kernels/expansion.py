@@ -167,7 +167,8 @@ class Hyperplanes:
 
     def __init__(self, normals: Any) -> None:
         is_small = sparse.issparse(normals) and math.prod(normals.shape) <= 8 * TASK_ENTRIES
-        self._normals = normals.toarray() if is_small else normals
+        normals = normals.toarray() if is_small else normals
+        self._columns = normals.T.tocsr() if sparse.issparse(normals) else np.ascontiguousarray(normals.T)
 
     def prepare(self, team: Team) -> None:
         pass
@@ -176,7 +177,10 @@ class Hyperplanes:
         self, X: Any, team: Team, finish: Finish, is_close: IsClose | None = None
     ) -> np.ndarray:
         def evaluate(X: Any) -> np.ndarray:
-            sums = (X @ self._normals.T).T
+            sums = (X @ self._columns).T
             return finish(sums.toarray() if sparse.issparse(sums) else sums)
 
-        return by_tasks(X, 0, self._normals.shape[0], Team(1), evaluate)
+        outputs = self._columns.shape[1]
+        if sparse.issparse(X):
+            return by_tasks(X, outputs * X.nnz / X.shape[0], outputs, team, evaluate)
+        return by_tasks(X, 0, outputs, Team(1), evaluate)  # BLAS has its own threads.

@@ -151,8 +151,8 @@ class GammaKernel(SingleKernel):
             self.gamma = 1 / (X.shape[1] * spread) if spread else 1.0
             if not 0 < self.gamma < math.inf:
                 raise ValueError(
-                    "The variance of X is not finite in float64, or is too small to divide by, so "
-                    "gamma='scale' has no value. Scale the features."
+                    "The dual coefficients or intercepts are not finite at this scale: the variance "
+                    "of X, which gamma='scale' divides by, is beyond float64. Scale the features."
                 )
         self.gamma = float(self.gamma)
 

@@ -17,15 +17,16 @@ def is_plain(X: Any) -> bool:
         return X.dtype.kind != "f" or bool(np.isfinite(X.sum()))
 
 
-def check_matrix(X: Any, estimator: Any = None) -> Matrix:
-    """X as a finite numeric array in its own type and order, or as a canonical CSR matrix."""
+def check_matrix(X: Any, estimator: Any = None, must_sort: bool = True) -> Matrix:
+    """X as a finite numeric array in its own type and order, or as a CSR matrix. With
+    `must_sort`, each row of that has its columns in order and none twice."""
     if is_plain(X):
         return X
     X = check_array(X, accept_sparse="csr", estimator=estimator, input_name="X")
     if not sparse.issparse(X):
         # Dates and durations get this far, and count as their numbers, as in scikit-learn.
         return X if X.dtype.kind in "biuf" else check_array(X.astype(np.float64), input_name="X")
-    if not X.has_canonical_format:
+    if must_sort and not X.has_canonical_format:
         X = X.astype(np.float64)
         X.sum_duplicates()
     return X

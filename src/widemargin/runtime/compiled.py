@@ -2,10 +2,13 @@
 
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from numba import njit
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -35,6 +38,26 @@ def _callee_stamp(function: Callable[..., Any]) -> str:
     return f"{zlib.crc32(b''.join(Path(file).read_bytes() for file in sorted(files))):08x}"
 
 
+class _LoadingContext:
+    """Numba's target context, less the registries that only compiling needs."""
+
+    def __init__(self, context: Any) -> None:
+        self._context = context
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._context, name)
+
+    def refresh(self) -> None:
+        rtsys.initialize(self._context)
+
+
+class _QuickCache(FunctionCache):
+    """Filling those registries would be half of what widemargin adds to a process's start."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        return super().load_overload(signature, _LoadingContext(context))
+
+
 def inlined(function: Function) -> Function:
     """Compile a helper that only other compiled code calls."""
     register_callee(function)
@@ -52,7 +75,8 @@ def compiled(function: Function) -> Function:
     """Compile an entry point on first use, keep it on disk, and run it without the GIL."""
     # Numba's disk cache watches only the function's own file, but is named after the function.
     function.__qualname__ += f"_{_callee_stamp(function)}"
-    try:
-        return cast(Function, njit(cache=True, nogil=True, **_OPTIONS)(function))
-    except RuntimeError:  # No folder is writable, so each process compiles for itself.
-        return cast(Function, njit(nogil=True, **_OPTIONS)(function))
+    dispatcher = njit(nogil=True, **_OPTIONS)(function)
+    with suppress(RuntimeError):  # If no folder is writable, each process compiles for itself.
+        dispatcher.enable_caching()
+        dispatcher._cache = _QuickCache(function)
+    return cast(Function, dispatcher)

@@ -176,6 +176,20 @@ def accumulate(_: Any, array: Any, offset: Any, vector: Any) -> Any:
 
 
 @primitive
+def prefetch(_: Any, array: Any, offset: Any) -> Any:
+    """Start loading the cache line of an element, which need not exist."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        byte, word = ir.IntType(8), ir.IntType(32)
+        prototype = ir.FunctionType(ir.VoidType(), [byte.as_pointer(), word, word, word])
+        function = cgutils.get_or_insert_function(builder.module, prototype, "llvm.prefetch.p0")
+        address = _address(context, builder, array, *values, byte)
+        builder.call(function, [address, word(0), word(2), word(1)])  # read, second level, data
+
+    return types.void(array, types.intp), generate
+
+
+@primitive
 def largest(_: Any, vector: Any) -> Any:
     """The largest lane."""
 

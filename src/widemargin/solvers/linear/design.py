@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from widemargin.runtime.compiled import compiled, inlined, inlined_sum
+from widemargin.runtime.simd import prefetch
 from widemargin.runtime.team import Team
 
 TASK_ENTRIES = 1 << 19
@@ -44,6 +45,15 @@ def add_row(
         normal[column] += factor * values[entry]
 
 
+@inlined
+def prefetch_row(starts: np.ndarray, columns: Any, values: np.ndarray, row: int) -> None:
+    """Rows visited in random order would each begin with a wait for memory."""
+    for entry in range(starts[row], min(starts[row + 1], starts[row] + 128), 8):
+        prefetch(values, entry)
+        if columns is not None:
+            prefetch(columns, entry)
+
+
 @compiled
 def _multiply(
     starts: np.ndarray,
@@ -78,10 +88,16 @@ def _combine(
 
 
 @compiled
-def _square_rows(starts: np.ndarray, values: np.ndarray, norms: np.ndarray) -> None:
+def _square_rows(
+    starts: np.ndarray, columns: Any, values: np.ndarray, norms: np.ndarray, zeros: np.ndarray
+) -> None:
+    """By way of a dense row, since a sparse one may hold a column twice."""
     for row in range(len(norms)):
+        add_row(starts, columns, values, row, 1.0, zeros)
         for entry in range(np.uintp(starts[row]), np.uintp(starts[row + 1])):
-            norms[row] += np.float64(values[entry]) * values[entry]
+            column = entry - np.uintp(starts[row]) if columns is None else np.uintp(columns[entry])
+            norms[row] += zeros[column] * zeros[column]
+            zeros[column] = 0
 
 
 class Design:
@@ -103,7 +119,7 @@ class Design:
     @cached_property
     def squared_norms(self) -> np.ndarray:
         norms = np.full(self.count, self.bias**2)
-        _square_rows(self.arrays[0], self.arrays[2], norms)
+        _square_rows(*self.arrays, norms, np.zeros(self.width))
         return norms
 
     @property

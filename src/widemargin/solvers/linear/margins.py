@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from widemargin.runtime.compiled import compiled
-from widemargin.solvers.linear.design import Design, add_row, dot
+from widemargin.solvers.linear.design import Design, add_row, dot, prefetch_row
 from widemargin.solvers.linear.loss import Curvature, Point, shuffle
 
 
@@ -38,10 +38,13 @@ def _descend(
     worst = np.inf
     while worst > tolerance and visits < most_visits:
         state = shuffle(rows, count, state)
-        # A row with more room than the last pass's worst violation is unlikely to move again.
-        roomy, worst, kept = -worst, 0.0, np.intp(0)
+        # A row with room, by the measure of the last pass's worst violation, is unlikely to move again.
+        # Small violations can wait: mending one costs more than finding it.
+        floor = max(tolerance, worst if worst < np.inf else 0) / 30
+        roomy, worst, kept = -worst / 16, 0.0, np.intp(0)
         for place in range(count):
             row = rows[place]
+            prefetch_row(starts, columns, values, rows[min(place + 1, count - 1)])
             dual, score = duals[row], dot(starts, columns, values, row, normal) + bias * normal[-1]
             pull = target[row] - score - softness[row] * dual
             rise = pull - (epsilon if dual >= 0 else -epsilon) if dual < upper[row] else -np.inf
@@ -49,7 +52,7 @@ def _descend(
             violation = rise if rise > fall else fall
             rows[kept] = row
             kept += violation >= roomy
-            if violation > 0:
+            if violation > floor:
                 worst, bend = max(worst, violation), norms[row] + softness[row] + 1e-300
                 free = pull + bend * dual
                 free = (free - min(max(free, -epsilon), epsilon)) / bend

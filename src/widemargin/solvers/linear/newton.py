@@ -81,13 +81,16 @@ def solve_by_newton(
 
 
 def is_solved(loss: Loss, point: Point, scores: np.ndarray, worst: float, tolerance: float) -> bool:
-    """Whether no row violates by more than `tolerance`, or else the duality gap puts the normals
-    within about ten times `tolerance` of the optimum, relative to their size."""
+    """Whether no row violates by more than `tolerance`, or else the duality gap is small.
+
+    The normals' error goes with the gap's square root, so the gap allowed goes with the square of
+    `tolerance`: 1e-5 of the objective at the default.
+    """
     if worst <= tolerance:
         return True
+    allowed = min(1000 * tolerance**2, tolerance)
+    if allowed < 1e-14:  # The gap's own rounding is larger.
+        return False
     value = loss.value(scores)
-    gap, objective = (
-        value - loss.bound(scores, point.duals),
-        value + np.square(point.normals).sum() / 2,
-    )
-    return bool((10 * tolerance) ** 2 > 1e-14 and gap <= min(10 * tolerance, 0.1) ** 2 * objective)
+    objective = value + np.square(point.normals).sum() / 2
+    return bool(value - loss.bound(scores, point.duals) <= allowed * objective)

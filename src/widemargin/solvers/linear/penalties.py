@@ -25,12 +25,12 @@ class Penalty(Protocol):
         """The minimum of the penalty plus the loss's quadratic model, whose gradient is -`pull`."""
 
 
-def _solve_definite(matrix: np.ndarray, vector: np.ndarray) -> np.ndarray:
+def _solve_definite(matrix: np.ndarray, vector: np.ndarray, least_lift: float = 0) -> np.ndarray:
     """With the least lift of the diagonal that outweighs rounding."""
     scales = 1 / np.sqrt(matrix.diagonal())
     scaled = matrix * scales * scales[:, None]
     for lift in (0, 1e-14, 1e-11, 1e-8, 1e-4, 1, len(matrix)):
-        np.fill_diagonal(scaled, 1 + lift)
+        np.fill_diagonal(scaled, 1 + least_lift + lift)
         factor, failed_at = linalg.lapack.dpotrf(scaled.T)
         if not failed_at:
             break
@@ -177,7 +177,8 @@ def _polish(hessian: np.ndarray, target: np.ndarray, solution: np.ndarray) -> np
         if not len(used):
             break
         values, system = solution[used], hessian[np.ix_(used, used)]
-        step = _solve_definite(system, target[used] - np.sign(values) - system @ values)
+        # The lift keeps rounding from pushing far along a direction in which nothing changes.
+        step = _solve_definite(system, target[used] - np.sign(values) - system @ values, 1e-8)
         crossings = np.divide(
             -values, step, out=np.full(len(used), np.inf), where=values * step < 0
         )

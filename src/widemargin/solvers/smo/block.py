@@ -24,7 +24,7 @@ from widemargin.runtime.simd import (
 )
 
 STEP = 64  # bytes handled at a time
-# Lines of the work array. Each group then has two of barriers: 0 where a variable can rise (or
+# Lines of the work array. Each group then has two of barriers: about 0 where a variable can rise (or
 # fall) and infinity where it cannot, so that searches need no branch.
 GRADIENT, HALF_DIAGONAL, NUMBER, BARRIERS = range(4)
 
@@ -49,20 +49,28 @@ def _place_of_largest(values: Vector, places: Vector) -> int:
     return int(largest(if_at_least(values, largest(values), places, 0)))
 
 
+@inlined
+def _set_barriers(block: Block, work: np.ndarray, variable: int, tilt: float) -> None:
+    value, line = block.coefficient[variable], BARRIERS + 2 * block.group[variable]
+    slight = tilt * (len(block.coefficient) - variable)
+    work[line, variable] = slight if value < block.upper[variable] else np.inf
+    work[line + 1, variable] = slight if value > block.lower[variable] else np.inf
+
+
 @compiled
 def _iterate(
     block: Block, work: np.ndarray, tolerance: float, resolution: float, max_steps: int
 ) -> int:
-    matrix, start, coefficient, lower, upper, group_of = block
+    matrix, start, coefficient, lower, upper, _ = block
     count, stride, line = len(coefficient), matrix.shape[1], work.shape[1]
     groups, step = (len(work) - BARRIERS) // 2, lanes(work, STEP)
+    # Ties are common: a step leaves its two gradients equal. A slight tilt keeps rounding from
+    # breaking them, so that a problem takes one path however its kernel values were computed.
+    tilt = 1e-9 * tolerance
     for variable in range(count):
         work[HALF_DIAGONAL, variable] = matrix[variable, variable] / 2
         work[NUMBER, variable], work[GRADIENT, variable] = variable, start[variable]
-        if coefficient[variable] < upper[variable]:
-            work[BARRIERS + 2 * group_of[variable], variable] = 0
-        if coefficient[variable] > lower[variable]:
-            work[BARRIERS + 2 * group_of[variable] + 1, variable] = 0
+        _set_barriers(block, work, variable, tilt)
 
     i = j = group = steps = settled = np.intp(0)
     move = 0.0
@@ -81,7 +89,8 @@ def _iterate(
             best = maximum(gradient, best)
         if steps == max_steps:
             break
-        i, highest = min(_place_of_largest(best, places), count - 1), largest(best)
+        i = min(_place_of_largest(best, places), count - 1)
+        highest = work[GRADIENT, i] if largest(best) > -np.inf else -np.inf
 
         own = work[HALF_DIAGONAL, i]
         flattest = resolution * abs(own) + 1e-30
@@ -103,11 +112,8 @@ def _iterate(
         move = min((highest - work[GRADIENT, j]) / (2 * max(bend, flattest)), room_i, room_j)
         coefficient[i] = upper[i] if move == room_i else min(coefficient[i] + move, upper[i])
         coefficient[j] = lower[j] if move == room_j else max(coefficient[j] - move, lower[j])
-        barrier = BARRIERS + 2 * group
-        work[barrier, i] = 0 if coefficient[i] < upper[i] else np.inf
-        work[barrier + 1, j] = 0 if coefficient[j] > lower[j] else np.inf
-        work[barrier + 1, i] = 0 if coefficient[i] > lower[i] else np.inf
-        work[barrier, j] = 0 if coefficient[j] < upper[j] else np.inf
+        _set_barriers(block, work, i, tilt)
+        _set_barriers(block, work, j, tilt)
         steps, settled = steps + 1, 0
     for variable in range(count):
         start[variable] = work[GRADIENT, variable]

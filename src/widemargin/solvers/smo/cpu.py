@@ -1,5 +1,7 @@
 """The backend for this machine's cores."""
 
+import operator
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 
@@ -26,29 +28,48 @@ class CpuBackend:
 
     def __init__(self, gram: Gram, cache: RowCache) -> None:
         self.gram, self.cache, self.lanes = gram, cache, gram.team.threads
+        self._matrices = BlockMatrices()
 
     def open(self, problem: Problem) -> "CpuWorkspace":
-        return CpuWorkspace(problem, self.gram, self.cache)
+        return CpuWorkspace(problem, self.gram, self.cache, self._matrices)
 
     def run(self, start: Callable[[int], Iterator[None]], numbers: Sequence[int]) -> None:
-        def exhaust(number: int) -> None:
-            for _ in start(number):
-                self.gram.team.check()
+        # Neighbours in a batch share the most, so in a large one they stay on one thread.
+        step = len(numbers) // (32 * self.lanes) + 1
 
-        self.gram.team.run(exhaust, numbers)
+        def exhaust(first: int) -> None:
+            self._matrices.forget()
+            for number in numbers[first : first + step]:
+                for _ in start(number):
+                    self.gram.team.check()
+
+        self.gram.team.run(exhaust, range(0, len(numbers), step))
 
 
-def _block_matrix(size: int, dtype: type) -> np.ndarray:
-    # An odd number of cache lines to a row keeps a column from crowding into one cache set.
-    line = padded(size, dtype) + 64 // np.dtype(dtype).itemsize
-    return scratch("block", size * line, dtype).reshape(size, line)
+class BlockMatrices(threading.local):
+    """Each thread's block matrix. One of a whole problem serves the next on the same rows."""
+
+    _key: tuple[object, ...] = ()
+
+    def forget(self) -> None:
+        self._key = ()
+
+    def recall(self, key: tuple[object, ...]) -> np.ndarray | None:
+        is_same = len(key) == len(self._key) > 0 and all(map(operator.is_, key, self._key))
+        return self._matrix if is_same else None
+
+    def blank(self, size: int, dtype: type, key: tuple[object, ...] = ()) -> np.ndarray:
+        # An odd number of cache lines to a row keeps a column from crowding into one cache set.
+        line = padded(size, dtype) + 64 // np.dtype(dtype).itemsize
+        self._key, self._matrix = key, scratch("block", size * line, dtype).reshape(size, line)
+        return self._matrix
 
 
 class CpuWorkspace:
     """See `Workspace`. A *place* is a position among the problem's rows or among the awake ones."""
 
-    def __init__(self, problem: Problem, gram: Gram, cache: RowCache) -> None:
-        self._problem, self._gram, self._cache = problem, gram, cache
+    def __init__(self, problem: Problem, gram: Gram, cache: RowCache, matrices: BlockMatrices) -> None:
+        self._problem, self._gram, self._cache, self._matrices = problem, gram, cache, matrices
         count, coefficient = len(problem.rows), repair(problem)
         bounds = problem.lower, problem.upper
         score = np.zeros(count) if problem.start_scores is None else problem.start_scores.copy()
@@ -102,6 +123,19 @@ class CpuWorkspace:
         pulls, variables = self._pulls, self._awake.target.size
         return Survey(pulls.gap, pulls.levels.tolist(), awake, idle, variables, pulls.free)
 
+    def _block_matrix(self, places: np.ndarray, is_wide: bool) -> np.ndarray:
+        gram = self._gram.widened() if is_wide else self._gram
+        is_whole = len(places) == self._all.target.size
+        key = (gram, len(self._all.target), *self._problem.segments) if is_whole else ()
+        matrix = self._matrices.recall(key)
+        if matrix is None:
+            matrix = self._matrices.blank(len(places), gram.dtype, key)
+            if gram is self._gram:
+                self._updater.fill(places, matrix)
+            else:
+                gram.fill(self._updater.rows[places], matrix)
+        return matrix
+
     def step(self, order: Order) -> Round:
         awake, pulls, groups = self._awake, self._pulls, len(self._problem.sums)
         used = int(np.count_nonzero(self._weights))
@@ -110,12 +144,7 @@ class CpuWorkspace:
         before, lower, upper, group = (array.take(chosen) for array in awake[2:])
         gradient = awake.target.take(chosen) - awake.score[places] - pulls.levels[group]
         after, steps = before.copy(), 0
-        if order.newton_budget:
-            matrix = _block_matrix(len(chosen), np.float64)
-            self._gram.widened().fill(self._updater.rows[places], matrix)
-        else:
-            matrix = _block_matrix(len(chosen), self._gram.dtype)
-            self._updater.fill(places, matrix)
+        matrix = self._block_matrix(places, is_wide=order.newton_budget > 0)
         block = Block(matrix, gradient, after, lower, upper, group)
         if order.newton_budget:
             steps = solve_by_newton(

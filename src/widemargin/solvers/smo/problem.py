@@ -13,6 +13,8 @@ from functools import cached_property
 
 import numpy as np
 
+GOLDEN_RATIO = (5**0.5 - 1) / 2  # Its multiples' fractions are spread as evenly as any.
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -87,10 +89,9 @@ def repair(problem: Problem) -> np.ndarray:
             continue
         # Free variables give way first, then those in use. Data often comes sorted, so the
         # rest are taken from all over.
-        members = np.random.default_rng(0).permutation(members)
-        value = flat[members]
+        value, scatter = flat[members], members * GOLDEN_RATIO
         is_free = (lower[members] < value) & (value < upper[members])
-        members = members[np.argsort(-(2 * is_free + (value != 0)), kind="stable")]
+        members = members[np.argsort(scatter - np.floor(scatter) - 2 * is_free - (value != 0))]
         limit = (upper if missing > 0 else lower)[members]
         reached = np.cumsum(np.abs(limit - flat[members]))
         whole = np.searchsorted(reached, abs(missing), side="right")

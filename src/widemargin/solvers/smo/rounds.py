@@ -15,6 +15,7 @@ ROUND_COST = 150e3  # nanoseconds that a round takes besides its arithmetic
 # A block is solved only to this share of the gap, since the other rows will move it again.
 BLOCK_REDUCTION = 0.1
 WHOLE_REDUCTION = 1e-5  # and one of all awake rows to this, which float32 can still resolve
+TINY = 50  # rows, up to which two more digits take microseconds
 STEPS_PER_VARIABLE = 40  # A block that needs more is ill-conditioned.
 NEWTON_BUDGETS = 1e7, 5e8  # multiplications in a round, at first and at most
 MOST_REFRESHES = 3
@@ -113,6 +114,8 @@ class Run:
         tolerance = max(
             0.95 * self._goal, self.gap * (WHOLE_REDUCTION if is_thorough else BLOCK_REDUCTION)
         )
+        if len(self._problem.rows) <= TINY:
+            tolerance /= 100
         if not space.is_narrow:
             tolerance = max(tolerance, self._noise / 2)
         enough = STEPS_PER_VARIABLE * max(size, 250)
@@ -157,7 +160,9 @@ class Run:
                 self._refreshes = MOST_REFRESHES + 1
                 self._widen()
                 return False
-            if max(self.gap, self._noise) > tolerance:
+            # What a divisor asked beyond the problem's own tolerance need only keep three digits.
+            asked = self._problem.tolerance
+            if max(self.gap, self._noise) > min(asked, tolerance / asked * max(asked, 1e-3)):
                 self._outcome = Outcome.OUT_OF_PRECISION
             return True
         if self.gap > self._goal:

@@ -1,0 +1,33 @@
+import pytest
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from widemargin import SVC, SVDD, SVR, LinearSVC, LinearSVR, NuSVC, NuSVR, OneClassSVM
+from widemargin.kernels import Laplacian, Linear
+
+TIGHT = {"tol": 1e-11}  # Weights are compared with repeated rows to seven digits.
+
+
+# Some checks fit random labels, or rows far from the origin, on which that tolerance is too tight.
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@parametrize_with_checks(
+    [
+        SVC(**TIGHT),
+        SVC(probability=True, **TIGHT),
+        SVC(kernel="linear", multiclass="ovr", **TIGHT),
+        SVC(kernel="precomputed", **TIGHT),
+        NuSVC(nu=0.3, **TIGHT),  # The default is infeasible for one check's class sizes.
+        SVR(**TIGHT),
+        SVR(kernel=Laplacian() + 2 * Linear(), **TIGHT),
+        NuSVR(**TIGHT),
+        OneClassSVM(**TIGHT),
+        SVDD(**TIGHT),
+        LinearSVC(**TIGHT),
+        LinearSVC(loss="hinge", **TIGHT),
+        LinearSVC(penalty="l1", **TIGHT),
+        LinearSVC(multi_class="crammer_singer", **TIGHT),
+        LinearSVR(**TIGHT),
+        LinearSVR(loss="squared_epsilon_insensitive", **TIGHT),
+    ]
+)
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
