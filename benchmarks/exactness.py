@@ -90,7 +90,7 @@ def _classifier_gaps(
 def kkt_gap(
     model: Any, X: Any, y: Any = None, weights: Any = None, kernel: KernelFunction | None = None
 ) -> float:
-    """The largest violation of optimality, at LIBSVM's scale. An infeasible model fails outright."""
+    """The largest violation of optimality, at LIBSVM's scale. An infeasible model fails."""
     X, name = X.astype(np.float64), type(model).__name__
     kernel = kernel or reference_kernel(model, X)
     weights = np.ones(X.shape[0]) if weights is None else weights

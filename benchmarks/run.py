@@ -77,9 +77,8 @@ def main() -> int:
             f"no workload is named {', '.join(unknown)}; choose from {', '.join(workloads)}"
         )
 
-    print(
-        "| Workload | Fit, s | Fastest peer, s | Ratio | Predict, s | Ratio | Score | Peer's | Accuracy |"
-    )
+    headings = "Fit, s | Fastest peer, s | Ratio | Predict, s | Ratio | Score | Peer's | Accuracy"
+    print(f"| Workload | {headings} |")
     print("|---|--:|--:|--:|--:|--:|--:|--:|---|")
     svc_ratios, all_count = [], True
     for name in (name for name in names if name != "startup"):

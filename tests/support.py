@@ -36,7 +36,9 @@ def documents(rows=300, features=6000, seed=0):
     places = np.concatenate([random.choice(rows, count, replace=False) for count in counts])
     columns = random.permutation(features).repeat(counts)
     values = random.uniform(0.05, 0.3, len(places))
-    X = sparse.csr_array((values, (places.astype(np.int32), columns.astype(np.int32))), (rows, features))
+    X = sparse.csr_array(
+        (values, (places.astype(np.int32), columns.astype(np.int32))), (rows, features)
+    )
     score = X @ random.normal(size=features)
     return X, (score > np.median(score)).astype(int)
 

@@ -7,6 +7,14 @@ from widemargin.kernels import Laplacian, Linear
 TIGHT = {"tol": 1e-11}  # Weights are compared with repeated rows to seven digits.
 
 
+def known_conflicts(estimator):
+    if getattr(estimator, "probability", False):
+        return {
+            "check_classifiers_train": "predict follows the probabilities, not the margin's sign"
+        }
+    return {}
+
+
 # Some checks fit random labels, or rows far from the origin, on which that tolerance is too tight.
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @parametrize_with_checks(
@@ -27,7 +35,8 @@ TIGHT = {"tol": 1e-11}  # Weights are compared with repeated rows to seven digit
         LinearSVC(multi_class="crammer_singer", **TIGHT),
         LinearSVR(**TIGHT),
         LinearSVR(loss="squared_epsilon_insensitive", **TIGHT),
-    ]
+    ],
+    expected_failed_checks=known_conflicts,
 )
 def test_scikit_learns_checks(estimator, check):
     check(estimator)

@@ -47,7 +47,10 @@ def test_choices_are_those_of_float64_even_on_the_boundary():
     exact = rbf_kernel(rows, VECTORS, 0.2) @ matrix[:, 0]
     level = np.median(exact)
     is_above = expansion(
-        rows, Team(2), lambda sums: sums[0] > level, lambda sums, error: abs(sums[0] - level) <= error
+        rows,
+        Team(2),
+        lambda sums: sums[0] > level,
+        lambda sums, error: abs(sums[0] - level) <= error,
     )
     is_clear = np.abs(exact - level) > 1e-10
     assert_array_equal(is_above[is_clear], (exact > level)[is_clear])

@@ -11,7 +11,11 @@ from widemargin.kernels import RBF, ChiSquared, Laplacian, Linear, Polynomial, S
 
 PAIRS = [
     (Linear(), pairwise.linear_kernel, {}),
-    (Polynomial(3, 0.3, 1.5), pairwise.polynomial_kernel, {"degree": 3, "gamma": 0.3, "coef0": 1.5}),
+    (
+        Polynomial(3, 0.3, 1.5),
+        pairwise.polynomial_kernel,
+        {"degree": 3, "gamma": 0.3, "coef0": 1.5},
+    ),
     (Polynomial(6, 0.1, -1), pairwise.polynomial_kernel, {"degree": 6, "gamma": 0.1, "coef0": -1}),
     (RBF(0.2), pairwise.rbf_kernel, {"gamma": 0.2}),
     (Sigmoid(0.4, -1), pairwise.sigmoid_kernel, {"gamma": 0.4, "coef0": -1}),
@@ -25,14 +29,18 @@ def matrices():
     yield random.uniform(size=(1, 1)), random.uniform(size=(2, 1))
     yield random.uniform(size=(101, 7)), random.uniform(size=(67, 7))
     yield random.uniform(size=(50, 600)) / 5, random.uniform(size=(33, 600)) / 5
-    mixed = random.uniform(size=(170, 90)) * (random.uniform(size=(170, 90)) < np.geomspace(1, 0.01, 90))
+    mixed = random.uniform(size=(170, 90)) * (
+        random.uniform(size=(170, 90)) < np.geomspace(1, 0.01, 90)
+    )
     mixed[5] = 0
     yield mixed[:100], mixed[100:]
     text = documents(330, 20_000)[0].toarray()
     yield text[:260], text[260:]
 
 
-@pytest.mark.parametrize(("kernel", "reference", "parameters"), PAIRS, ids=lambda each: str(each)[:12])
+@pytest.mark.parametrize(
+    ("kernel", "reference", "parameters"), PAIRS, ids=lambda each: str(each)[:12]
+)
 def test_values_match_scikit_learn_in_every_storage(kernel, reference, parameters):
     for X, Y in matrices():
         expected = reference(X, Y, **parameters)

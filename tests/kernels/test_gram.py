@@ -23,7 +23,9 @@ def test_sums_in_float32_and_exactly(name, kernel, metric, monkeypatch):
     expected = weights @ pairwise_kernels(X[left], X[right], metric, filter_params=True, gamma=0.1)
 
     assert gram.dtype is np.float32
-    assert_allclose(gram.apply(left, weights, right), expected, atol=1e-6 * np.abs(expected).max() + 3e-5)
+    assert_allclose(
+        gram.apply(left, weights, right), expected, atol=1e-6 * np.abs(expected).max() + 3e-5
+    )
     assert_allclose(gram.apply_exactly(left, weights, right), expected, atol=1e-11)
     monkeypatch.setattr(gram_module, "CHUNK_ENTRIES", 1000)
     assert_allclose(gram.apply_exactly(left, weights, right), expected, atol=1e-11)

@@ -14,7 +14,7 @@ from scipy.special import expit
 from widemargin.estimators.training import Training
 from widemargin.solvers.smo.problem import Problem, Solution
 
-FOLDS = 5
+FOLDS = 3
 NEAR = 1.1  # margins from the boundary, within which a row takes part in the folds
 LOOSENING = 100  # times `tol`, which by default is still far below the scatter between folds
 
@@ -87,8 +87,9 @@ def _held_out_scores(
 def _fit_sigmoids(
     scores: list[np.ndarray], signs: list[np.ndarray], weights: list[np.ndarray]
 ) -> np.ndarray:
-    """Damped Newton steps on Platt's likelihood, whose targets are pulled in from 0 and 1 by the
-    size of each class. All machines step together.
+    """Damped Newton steps on Platt's likelihood, whose targets are pulled in from 0 and 1 by
+    half a row of each class (Jeffreys' prior; Platt's whole row leaves small sets too unsure).
+    All machines step together.
     """
     sizes = [len(each) for each in scores]
     starts = np.cumsum([0, *sizes[:-1]])
@@ -102,7 +103,7 @@ def _fit_sigmoids(
         return np.add.reduceat(values, starts)
 
     positives, negatives = total(weight * is_positive), total(weight * ~is_positive)
-    high, low = (positives + 1) / (positives + 2), 1 / (negatives + 2)
+    high, low = (positives + 0.5) / (positives + 1), 0.5 / (negatives + 1)
     target = np.where(is_positive, high.repeat(sizes), low.repeat(sizes))
 
     def evaluate(parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -110,7 +111,7 @@ def _fit_sigmoids(
         losses = np.log1p(np.exp(-np.abs(logit))) + np.maximum(logit, 0) - target * logit
         return total(weight * losses), logit
 
-    parameters = np.array([np.zeros(len(sizes)), np.log((positives + 1) / (negatives + 1))])
+    parameters = np.array([np.full(len(sizes), 2.0), np.zeros(len(sizes))])  # a typical result
     loss, logit = evaluate(parameters)
     for _ in range(100):
         chance = expit(logit)
@@ -120,7 +121,7 @@ def _fit_sigmoids(
         a, b = total(curvature * score * score) + ridge, total(curvature * score)
         c = total(curvature) + ridge
         step = np.array([c * pull[0] - b * pull[1], a * pull[1] - b * pull[0]]) / (a * c - b * b)
-        is_open = (step * pull).sum(axis=0) > 1e-10 * (positives + negatives)
+        is_open = (step * pull).sum(axis=0) > 1e-8 * (positives + negatives)
         if not is_open.any():
             break
         step *= is_open

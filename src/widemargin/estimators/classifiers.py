@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from widemargin.estimators.classification import KernelClassifier
 from widemargin.estimators.machine import KernelChoice
-from widemargin.estimators.parameters import store_parameters
+from widemargin.estimators.parameters import LARGEST_C, store_parameters
 from widemargin.solvers.smo.problem import Outcome, Problem, Solution
 
 
@@ -72,7 +72,7 @@ class SVC(KernelClassifier):
 
     @property
     def _unit(self) -> float:
-        return self.C
+        return min(self.C, LARGEST_C)
 
     def _formulate(self, problem: Problem) -> Problem:
         return problem

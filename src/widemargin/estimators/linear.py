@@ -114,9 +114,10 @@ class LinearMachine(CallbackSupportMixin, BaseEstimator):
 
         def solve_one(number: int) -> None:
             point = self._start(design, number, count, outputs)
-            limits = {"tolerance": float(self.tol), "most_passes": self.max_iter, "seed": seed}
             with np.errstate(over="ignore", invalid="ignore"):  # The solver reports overflow.
-                is_solved[number] = solve(design, make(number), point, is_lasso=is_lasso, **limits)
+                is_solved[number] = solve(
+                    design, make(number), point, is_lasso, float(self.tol), self.max_iter, seed
+                )
             normals[number], passes[number] = point.normals, math.ceil(point.passes)
             if self.warm_start:
                 points[number] = point
@@ -130,8 +131,8 @@ class LinearMachine(CallbackSupportMixin, BaseEstimator):
         if not is_solved.all():
             warnings.warn(
                 # The last words are scikit-learn's, which programs match.
-                f"Stopped at max_iter={self.max_iter}, short of the optimum. Scale the features or, "
-                "as where Liblinear failed to converge, increase the number of iterations.",
+                f"Stopped at max_iter={self.max_iter}, short of the optimum. Scale the features "
+                "or, as where Liblinear failed to converge, increase the number of iterations.",
                 ConvergenceWarning,
                 stacklevel=5,
             )
@@ -140,7 +141,10 @@ class LinearMachine(CallbackSupportMixin, BaseEstimator):
 
     def _evaluate(self, X: Any, finish: Finish) -> np.ndarray:
         check_is_fitted(self)
-        X, intercepts = check_rows(self, X, is_training=False, must_sort=False), np.reshape(self.intercept_, (-1, 1))
+        X, intercepts = (
+            check_rows(self, X, is_training=False, must_sort=False),
+            np.reshape(self.intercept_, (-1, 1)),
+        )
         planes = Hyperplanes(
             self.coef_ if sparse.issparse(self.coef_) else np.atleast_2d(self.coef_)
         )

@@ -12,7 +12,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from widemargin.estimators.parameters import check_parameters
-from widemargin.estimators.training import Training, is_linear
+from widemargin.estimators.training import Training
 from widemargin.estimators.validation import check_rows, check_weights
 from widemargin.kernels.expansion import Expansion, Finish, Hyperplanes, IsClose, Weights
 from widemargin.kernels.functions import Kernel
@@ -23,7 +23,7 @@ from widemargin.solvers.smo.problem import Solution
 
 KernelChoice = str | Kernel | Callable[[Any, Any], Any]
 
-LARGEST_PREPARED = 1 << 23  # entries of support vectors that `fit` readies for prediction
+LARGEST_PREPARED = 1 << 19  # entries of support vectors that `fit` readies for prediction
 
 
 def as_sparse(matrix: Any) -> Any:
@@ -36,6 +36,14 @@ def _index(rows: np.ndarray, labels: np.ndarray | None) -> tuple[np.ndarray, np.
     keys = rows.astype(np.int64) if labels is None else (labels[rows].astype(np.int64) << 32) + rows
     distinct = np.unique(keys)
     return (distinct & 0xFFFFFFFF).astype(np.int32), np.searchsorted(distinct, keys)
+
+
+def _less(vectors: Any, origin: np.ndarray) -> Any:
+    if not sparse.issparse(vectors):
+        return vectors - origin
+    return vectors - sparse.csr_array(np.ones((vectors.shape[0], 1))) @ sparse.csr_array(
+        origin[None]
+    )
 
 
 class KernelMachine(CallbackSupportMixin, BaseEstimator):
@@ -120,8 +128,9 @@ class KernelMachine(CallbackSupportMixin, BaseEstimator):
         self.shape_fit_ = getattr(X, "shape", (count_rows(X),))
         self.kkt_gap_ = max(each.gap for each in solutions)
         expansion: Expansion | Hyperplanes
-        if is_linear(kernel):
-            self._normals = weights.as_matrix(len(distinct)) @ vectors
+        if training.origin is not None:
+            # Summed about the origin, so that an offset in the data costs the normals no digits.
+            self._normals = weights.as_matrix(len(distinct)) @ _less(vectors, training.origin)
             self.intercept_ = intercepts - self._normals @ training.origin
             expansion = Hyperplanes(self._normals)
         else:
@@ -164,7 +173,7 @@ class KernelMachine(CallbackSupportMixin, BaseEstimator):
     @property
     def coef_(self) -> Any:
         """Each output's weight for each feature, with the linear kernel. Read-only."""
-        if not is_linear(getattr(self, "kernel_", None)):
+        if not isinstance(getattr(self, "_expansion", None), Hyperplanes):
             raise AttributeError("coef_ is only available when using a linear kernel")
         is_sparse = sparse.issparse(self._normals)
         normals = as_sparse(self._normals.copy()) if is_sparse else self._normals.copy()

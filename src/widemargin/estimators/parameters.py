@@ -9,6 +9,8 @@ import numpy as np
 
 Rule = tuple[Callable[[Any], bool], str]
 
+LARGEST_C = 1e100  # stands for infinity, so that a problem with no solution cannot overflow
+
 
 def _one_of(*options: str) -> Rule:
     names = ", ".join(map(repr, options))
@@ -89,7 +91,7 @@ def store_parameters(estimator: Any, arguments: dict[str, Any]) -> None:
 
 
 def check_parameters(estimator: Any, rules: dict[str, Rule] = RULES) -> None:
-    """Check each attribute that has a rule; `get_params` takes longer than a small fit can spare."""
+    """Check each attribute that has a rule; `get_params` is too slow for a small fit."""
     for name, value in vars(estimator).items():
         if name in rules and not rules[name][0](value):
             raise ValueError(

@@ -9,7 +9,7 @@ from sklearn.base import RegressorMixin
 
 from widemargin.estimators.callbacks import fit_task
 from widemargin.estimators.machine import KernelChoice, KernelMachine
-from widemargin.estimators.parameters import store_parameters
+from widemargin.estimators.parameters import LARGEST_C, store_parameters
 from widemargin.estimators.training import Training
 from widemargin.estimators.validation import check_targets
 from widemargin.solvers.smo.problem import Problem
@@ -28,8 +28,8 @@ class KernelRegressor(RegressorMixin, KernelMachine, ABC):
         X, weights = self._check_training_rows(X, sample_weight)
         y = check_targets(self, y, len(weights))
         training = Training(self, X, y, weights, weights, is_balanced=True)
-        rows = training.copies.rows
-        bounds, zeros = self.C * training.copies.weights[rows], np.zeros(len(rows))
+        rows, unit = training.copies.rows, min(self.C, LARGEST_C)
+        bounds, zeros = unit * training.copies.weights[rows], np.zeros(len(rows))
         # The coefficients sum to zero, so a common offset only costs the gradient its digits.
         middle = float(np.partition(y[rows], len(rows) // 2)[len(rows) // 2])
         start = self._start(training, 0, 1)
@@ -42,7 +42,7 @@ class KernelRegressor(RegressorMixin, KernelMachine, ABC):
             start=None if start is None else np.array([start[rows]] * 2),
         )
         (solution,) = training.solve(1, lambda _: self._formulate(problem))
-        self._adopt_one(training, solution, middle + solution.levels.mean(), self.C)
+        self._adopt_one(training, solution, middle + solution.levels.mean(), unit)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -114,7 +114,7 @@ class NuSVR(KernelRegressor):
 
     def _formulate(self, problem: Problem) -> Problem:
         half = self.nu * float(problem.upper.sum()) / 2
-        if half == np.inf:
+        if np.inf == self.C:
             raise ValueError("The 'C' parameter of NuSVR must be finite.")
         groups = np.repeat(np.array([[0], [1]], np.int8), len(problem.rows), axis=1)
         return replace(problem, sums=(half, -half), groups=groups)

@@ -13,6 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 from widemargin.estimators.copies import Copies
 from widemargin.kernels.functions import RBF, Kernel, Linear, Polynomial, Sigmoid
 from widemargin.kernels.gram import Gram, Source, count_rows
+from widemargin.kernels.linear import LinearEvaluator
 from widemargin.kernels.supplied import Function, Precomputed, check_square
 from widemargin.runtime.team import Team
 from widemargin.solvers.smo import driver
@@ -37,10 +38,6 @@ def make_kernel(estimator: Any, X: Any, weights: np.ndarray) -> Source:
             "sigmoid": lambda: Sigmoid(gamma, estimator.coef0),
         }[kernel]()
     return kernel.resolved(X, weights) if isinstance(kernel, Kernel) else Function(kernel)
-
-
-def is_linear(kernel: Any) -> bool:
-    return isinstance(kernel, Linear) and kernel.columns is None
 
 
 class Training:
@@ -71,10 +68,11 @@ class Training:
         self.gram = Gram.of(
             self.kernel, X, self.team, may_narrow=not self.is_small, may_centre=is_balanced
         )
-        # Where the linear kernel was centred, which the intercepts must make up for.
+        # With the linear kernel alone: where it was centred, which the intercepts must make up for.
+        evaluator = self.gram.evaluator
         self.origin = (
-            self.gram.evaluator.layout.origin(X.shape[1]) if is_linear(self.kernel) else None
-        )  # type: ignore[attr-defined]
+            evaluator.layout.origin(X.shape[1]) if isinstance(evaluator, LinearEvaluator) else None
+        )
         megabytes = estimator.cache_size
         budget = None if isinstance(megabytes, str) else megabytes * 2**20
         self._backend = CpuBackend(self.gram, RowCache(budget, count_rows(X), is_batch))

@@ -9,7 +9,7 @@ from widemargin.formats.dataset import DataError
 
 WHITESPACE = " "
 SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", WHITESPACE: "spaces"}
-MISSING = frozenset({"", "?", "-", "na", "n/a", "nan", "null", "none", "#n/a"})
+TARGET_NAMES = "label", "target", "class", "y"
 SAMPLE_LINES = 300
 
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
@@ -49,6 +49,33 @@ def _fitness(lines: list[str], separator: str) -> tuple[bool, float, float]:
     return width > 1, round(len(cells) / width / len(rows), 1), numbers
 
 
+def _is_data(row: list[str], width: int, labels: set[str]) -> bool:
+    """Even a damaged row of data must not pass for a title, which would drop it unseen."""
+    filled = [cell for cell in row if cell]
+    if len(row) != width:
+        return bool(filled) and all(map(is_number, filled[:-1] or filled))
+    # Columns may be named by numbers, but the label's name gives such a header away.
+    if {cell.casefold() for cell in row} & (set(TARGET_NAMES) - labels):
+        return False
+    return any(map(is_number, row)) and 2 * len(filled) >= width
+
+
+def _find_header(above: list[list[str]], body: list[list[str]]) -> list[str] | None:
+    """Among the rows above the data, which may also be titles and units."""
+    width = len(body[0])
+    # Lines that end in a separator have an empty cell more than their header.
+    widths = (width,) if any(row[-1] for row in body) else (width, width - 1)
+    rows = [
+        [*row, ""][:width]
+        for row in above
+        if len(row) in widths and sum(map(bool, row)) > max(width // 2, 1)
+    ]
+    named = [row for row in rows if any(cell.casefold() in TARGET_NAMES for cell in row)]
+    return (
+        named[-1] if named else max(rows[::-1], key=lambda row: len(set(row) - {""}), default=None)
+    )
+
+
 def find_dialect(lines: list[str]) -> Dialect:
     """`lines` are a file's, without the empty ones."""
     sample = lines[:SAMPLE_LINES]
@@ -60,42 +87,15 @@ def find_dialect(lines: list[str]) -> Dialect:
             "it has only one column. Put the features and then the label on each line, with "
             "spaces, tabs, commas or semicolons between them."
         )
-    body = [row for row in rows[len(rows) // 2 :] if len(row) == width] or rows[-1:]
-    numeric = [
-        k
-        for k, cells in enumerate(zip(*body, strict=True))
-        if 2 * sum(map(is_number, cells)) > len(cells)
-    ]
-
-    def is_data(row: list[str]) -> bool:
-        """Even a damaged row of data must not pass for a title, which would drop it unseen."""
-        filled = [cell for cell in row if cell.casefold() not in MISSING]
-        if len(row) != width:
-            return bool(filled) and all(map(is_number, filled[:-1] or filled))
-        return any(is_number(row[k]) for k in numeric) and all(
-            is_number(row[k]) or row[k].casefold() in MISSING for k in numeric
-        )
-
-    first_row = next((place for place, row in enumerate(rows) if is_data(row)), None)
+    body = [row for row in rows if len(row) == width]
+    body = body[len(body) // 2 :]
+    # A name is a label instead if it comes twice, or is the "y" of yes and no.
+    counts = Counter(cell.casefold() for row in rows for cell in row)
+    labels = {name for name in TARGET_NAMES if counts[name] > 1 or (name == "y" and counts["n"])}
+    first_row = next((k for k, row in enumerate(rows) if _is_data(row, width, labels)), None)
     if first_row is None:
         raise DataError("it has no row of numbers. Every column but the label must hold numbers.")
-    above = rows[first_row - 1] if first_row else []
-    has_names = len(above) in (width, width - 1) and sum(map(bool, above)) >= max(
-        len(numeric) - 1, 2
-    )
-    header = (
-        [*above, ""][:width]
-        if has_names and (len(above) == width or not any(row[-1] for row in body))
-        else None
-    )
-    for row in rows[: first_row - bool(header)]:
-        if (
-            len(row) == width
-            and any(is_number(row[k]) for k in numeric)
-            and all(row[k] for k in numeric)
-        ):
-            first_row, header = rows.index(row), None
-            break
     numbers = [cell for row in rows[first_row:] for cell in row if is_number(cell)]
     commas, points = (sum(mark in cell for cell in numbers) for mark in ",.")
+    header = _find_header(rows[:first_row], body)
     return Dialect(separator, "," if commas > points else ".", header, first_row, width)

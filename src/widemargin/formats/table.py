@@ -7,11 +7,19 @@ import numpy as np
 import pandas as pd
 
 from widemargin.formats.dataset import DataError, Dataset, tidy_labels
-from widemargin.formats.dialect import MISSING, SEPARATORS, WHITESPACE, Dialect, find_dialect, split
+from widemargin.formats.dialect import (
+    SEPARATORS,
+    TARGET_NAMES,
+    WHITESPACE,
+    Dialect,
+    find_dialect,
+    split,
+)
 
-TARGET_NAMES = "label", "target", "class", "y"
+MISSING = "", "?", "na", "n/a", "nan", "null", "#n/a"
 
-_EMPTY = re.compile(r'[\s,;|"\x1a]*$|\s*#')
+# Nothing but separators, or a comment; a spreadsheet's #DIV/0! is neither.
+_EMPTY = re.compile(r'[\s,;|"\x1a]*$|\s*#+(\s|$)')
 
 
 def _parse(lines: list[str], numbers: list[int], dialect: Dialect) -> pd.DataFrame:
@@ -24,7 +32,6 @@ def _parse(lines: list[str], numbers: list[int], dialect: Dialect) -> pd.DataFra
             skipinitialspace=True,
             na_filter=False,
             low_memory=False,
-            float_precision="round_trip",
         )
         if frame.shape == (len(lines), dialect.width):
             return frame
@@ -35,7 +42,7 @@ def _parse(lines: list[str], numbers: list[int], dialect: Dialect) -> pd.DataFra
             raise DataError(f"line {number} has a quote that does not close. Remove or close it.")
         if (width := len(split(line, dialect.separator))) != dialect.width:
             raise DataError(
-                f"line {number} has {width} cells where most have {dialect.width}. Fix or remove it."
+                f"line {number} has {width} cells where most have {dialect.width}. Correct it."
             )
     raise DataError("its quotes do not pair up. Remove them, or save it again as CSV.")
 
@@ -45,18 +52,14 @@ def _find_target(names: list[str] | None, width: int, target: str | None) -> int
         if target is not None and not (target.isdecimal() and 1 <= int(target) <= width):
             raise DataError(f"it has no header, so --target must be a number from 1 to {width}.")
         return width - 1 if target is None else int(target) - 1
-    wanted = TARGET_NAMES if target is None else (target.strip().casefold(),)
-    found = [place for place, name in enumerate(names) if name == target]
-    found = found or [place for place, name in enumerate(names) if name.casefold() in wanted]
-    if len(found) == 1:
-        return found[0]
-    if (
-        target is None
-        and len(found) == 2
-        and "y" in (folded := [names[k].casefold() for k in found])
-        and len(set(folded)) == 2
-    ):
-        return found[1 - folded.index("y")]  # Beside a label, y is a coordinate.
+    folded = [name.casefold() for name in names]
+    if target is not None and names.count(target) == 1:
+        return names.index(target)
+    # Beside a column with a label's other names, y is a coordinate.
+    for wanted in (TARGET_NAMES[:-1], TARGET_NAMES) if target is None else ([target.casefold()],):
+        found = [place for place, name in enumerate(folded) if name in wanted]
+        if len(found) == 1:
+            return found[0]
     if target is not None and target.isdecimal() and 1 <= int(target) <= width:
         return int(target) - 1
     shown = ", ".join(map(repr, names[:30])) + (", ..." if len(names) > 30 else "")
@@ -81,11 +84,12 @@ def read_table(all_lines: list[str], target: str | None) -> Dataset:
     dialect = find_dialect(lines)
     numbers = numbers[dialect.first_row :]
     frame = _parse(lines[dialect.first_row :], numbers, dialect)
-    # A separator at the end of each line leaves a column with nothing in it.
-    frame = frame.loc[
-        :, [column.dtype.kind in "iuf" or (column != "").any() for _, column in frame.items()]
+    # A separator at the end of each line leaves a column with no name and nothing in it.
+    header = dialect.header or [""] * dialect.width
+    frame = frame[
+        [k for k in frame if header[k] or frame[k].dtype.kind in "iuf" or (frame[k] != "").any()]
     ]
-    names = dialect.header and [dialect.header[place] for place in frame.columns]
+    names = dialect.header and [header[place] for place in frame.columns]
     place = _find_target(names, frame.shape[1], target)
     titles = [repr(name) for name in names] if names else [str(k + 1) for k in frame.columns]
 
@@ -99,7 +103,7 @@ def read_table(all_lines: list[str], target: str | None) -> Dataset:
     labels = columns[place]
     if 2 * np.count_nonzero(np.isfinite(labels)) <= len(labels):
         labels = frame.iloc[:, place].astype(str).str.strip().to_numpy(str)
-        is_missing = np.isin(np.char.lower(labels), list(MISSING - {"-", "none"}))
+        is_missing = np.isin(np.char.lower(labels), MISSING)
         refuse(place, is_missing, "is no label. Fill it in or remove the line.")
     else:
         refuse(place, ~np.isfinite(labels), "is not a number like the other labels. Correct it.")
@@ -107,7 +111,7 @@ def read_table(all_lines: list[str], target: str | None) -> Dataset:
     if not features:
         raise DataError("it has labels but no features.")
     for column in features:
-        fault = f"is not a number such as 1{dialect.decimal}5. Correct it, or remove the line."
+        fault = f"is not a number such as 1{dialect.decimal}5. Correct or remove it."
         refuse(column, ~np.isfinite(columns[column]), fault)
 
     found = [f"separated by {SEPARATORS[dialect.separator]}", f"labels in column {titles[place]}"]

@@ -82,12 +82,12 @@ class SumEvaluator:
                 for each, own in zip(sweeps, right, strict=True):
                     each(own, right_index, begin, end, addresses, sums)
                 return
-            tile = np.empty(
+            tile: np.ndarray = np.empty(
                 (len(index), padded(min(WIDEST_TILE, end - begin), self.dtype)), self.dtype
             )
             for first in range(begin, end, WIDEST_TILE):
                 chosen = right_index[first : min(first + WIDEST_TILE, end)]
-                total = np.zeros((len(index), len(chosen)), self.dtype)
+                total: np.ndarray = np.zeros((len(index), len(chosen)), self.dtype)
                 for part, each, own in zip(self.parts, sweeps, right, strict=True):
                     each(own, chosen, 0, len(chosen), row_addresses(tile), NO_SUMS)
                     total += part.weight * tile[:, : len(chosen)]

@@ -168,7 +168,9 @@ class Hyperplanes:
     def __init__(self, normals: Any) -> None:
         is_small = sparse.issparse(normals) and math.prod(normals.shape) <= 8 * TASK_ENTRIES
         normals = normals.toarray() if is_small else normals
-        self._columns = normals.T.tocsr() if sparse.issparse(normals) else np.ascontiguousarray(normals.T)
+        self._columns = (
+            normals.T.tocsr() if sparse.issparse(normals) else np.ascontiguousarray(normals.T)
+        )
 
     def prepare(self, team: Team) -> None:
         pass

@@ -151,8 +151,8 @@ class GammaKernel(SingleKernel):
             self.gamma = 1 / (X.shape[1] * spread) if spread else 1.0
             if not 0 < self.gamma < math.inf:
                 raise ValueError(
-                    "The dual coefficients or intercepts are not finite at this scale: the variance "
-                    "of X, which gamma='scale' divides by, is beyond float64. Scale the features."
+                    "The dual coefficients or intercepts are not finite at this scale: X has a "
+                    "variance beyond float64, and gamma='scale' divides by it. Scale the features."
                 )
         self.gamma = float(self.gamma)
 

@@ -89,9 +89,10 @@ class Gram:
         sweep, addresses = self.filler(left), row_addresses(out)
         addresses = addresses if only is None else addresses[only]
         time = len(left) * len(rows) * self.cost
-        spans = self.team.split(len(rows), time, padded(1, self.dtype))
-        # The last columns of a triangle are the longest, so they go first.
-        self.team.run(lambda span: sweep(self.rows, rows, *span, addresses, NO_SUMS), spans[::-1])
+        self.team.share(
+            lambda span: sweep(self.rows, rows, *span, addresses, NO_SUMS),
+            *(len(rows), time, padded(1, self.dtype)),
+        )
 
     def apply(self, left: np.ndarray, weights: np.ndarray, right: np.ndarray) -> np.ndarray:
         """weights @ K[left, right]"""
@@ -135,8 +136,6 @@ class Gram:
                 left_rows, left[part], one_sum(weights[part], evaluator.dtype)
             )
             time = len(right) * evaluator.sum_cost(len(left[part]))
-            self.team.run(
-                partial(_add_span, sweep, right_rows, right, sums),
-                self.team.split(len(right), time, padded(1, evaluator.dtype)),
-            )
+            job = partial(_add_span, sweep, right_rows, right, sums)
+            self.team.share(job, len(right), time, padded(1, evaluator.dtype))
         return sums[0, : len(right)]

@@ -27,6 +27,8 @@ def check_matrix(X: Any, estimator: Any = None, must_sort: bool = True) -> Matri
         # Dates and durations get this far, and count as their numbers, as in scikit-learn.
         return X if X.dtype.kind in "biuf" else check_array(X.astype(np.float64), input_name="X")
     if must_sort and not X.has_canonical_format:
-        X = X.astype(np.float64)
+        X = X.astype(np.float64, copy=False)
+        # Transposing twice sorts in linear time, at a cost in memory for each column.
+        X = X.tocsc().tocsr() if X.shape[1] <= X.nnz else X.copy()
         X.sum_duplicates()
     return X

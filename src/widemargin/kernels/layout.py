@@ -76,7 +76,7 @@ def plan_layout(X: Matrix, centred: bool, prefer_dense: bool = False) -> Layout:
         rows = max(len(sample), 1)
         share = (sample != 0).sum(axis=0) / rows
         mean = sample.sum(axis=0, dtype=np.float64) / rows
-        used, rare = np.ones(len(share), bool), np.zeros(len(share), bool)
+        used, rare = (share > 0) | (len(sample) < len(X)), np.zeros(len(share), bool)
 
     dense = share > DENSE_SHARE
     common = used & ~dense & ~rare

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from widemargin.kernels.layout import Layout, Matrix
-from widemargin.runtime.compiled import compiled
+from widemargin.runtime.compiled import compiled, counter
 from widemargin.runtime.team import Team
 
 CHUNK_ENTRIES = 1 << 17
@@ -39,7 +39,7 @@ def _sort_entries(
     `places` has a number for each entry of `data`, or one row's numbers that serve every row.
     """
     dense, bounds, columns, values, _ = rows
-    stored = np.intp(0)
+    stored = counter(0)
     for row in range(len(dense)):
         first, count = starts[row], starts[row + 1] - starts[row]
         own = first if len(places) == len(data) else 0
@@ -89,9 +89,9 @@ def arrange(X: Matrix, layout: Layout, dtype: type, team: Team) -> tuple[Rows, n
     if layout.rare and not sparse.issparse(X):
         X = sparse.csr_array(X)
     count = X.shape[0]
-    dense = np.empty((count, len(layout.centre)), dtype)
+    dense: np.ndarray = np.empty((count, len(layout.centre)), dtype)
     bounds, norms = np.empty((count, 3), np.intp), np.empty((3, count))
-    offsets = np.zeros(count, dtype)
+    offsets: np.ndarray = np.zeros(count, dtype)
     step = max(CHUNK_ENTRIES * count // max(X.size, 1), 1)
     pieces: dict[int, tuple[np.ndarray, np.ndarray]] = {}
 
@@ -99,7 +99,7 @@ def arrange(X: Matrix, layout: Layout, dtype: type, team: Team) -> tuple[Rows, n
         end = min(begin + step, count)
         starts, places, data = _entries(X, layout, begin, end)
         room = len(data) + 1 if layout.rare or layout.depth > dense.shape[1] else 0
-        columns, values = np.empty(room, np.uint32), np.empty(room, dtype)
+        columns, values = np.empty(room, np.uint32), np.empty_like(offsets, shape=room)
         part = Rows(dense[begin:end], bounds[begin:end], columns, values, offsets)
         stored = _sort_entries(
             starts, places, data, layout.centre, layout.depth, layout.rare, part, norms, begin

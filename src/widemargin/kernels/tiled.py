@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from widemargin.kernels import tiles
-from widemargin.kernels.evaluator import Sweep, no_terms, padded
+from widemargin.kernels.evaluator import Sweep, padded
 from widemargin.kernels.layout import Layout, Matrix
 from widemargin.kernels.measures import ChiSquare, Measure, Product, Squared
 from widemargin.kernels.rows import Rows, arrange
@@ -101,16 +101,30 @@ class TiledEvaluator:
             )
             is_square = right_index is index and len(addresses) > 0
             tiles.sweep(
-                *(self.measure, self.formula, left.rows, index, postings, right.rows, right_index),
-                *(begin, end, panel, tile, rare, addresses, is_square, terms, sums),
+                self.measure,
+                self.formula,
+                left.rows,
+                index,
+                postings,
+                right.rows,
+                right_index,
+                begin,
+                end,
+                panel,
+                tile,
+                rare,
+                addresses,
+                is_square,
+                terms,
+                sums,
             )
 
         return sweep
 
-    def _post(self, left: Rows, index: np.ndarray) -> Postings:
+    def _post(self, left: Rows, index: np.ndarray) -> Postings | None:
         """The inverted index of the left rows' rare features."""
         if not self.layout.rare:
-            return Postings(*no_terms(self.dtype))
+            return None
         size = int((left.bounds[index, 2] - left.bounds[index, 1]).sum())
         starts = np.zeros(self.layout.rare + 2, np.uint32)
         postings = Postings(starts, np.empty(size, np.uint32), np.empty(size, self.dtype))

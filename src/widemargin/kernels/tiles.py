@@ -6,13 +6,13 @@ three stages. An entry's bits depend on its two rows alone, never on where it fa
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from widemargin.kernels.measures import Measure, add_dense, add_sparse
 from widemargin.kernels.rows import Rows
-from widemargin.runtime.compiled import compiled, inlined
+from widemargin.runtime.compiled import compiled, counter, inlined
 from widemargin.runtime.simd import (
     accumulate,
     exp2,
@@ -220,7 +220,7 @@ def sweep(
     formula: Formula,
     left: Rows,
     left_index: np.ndarray,
-    postings: Postings,
+    postings: Any,
     right: Rows,
     right_index: np.ndarray,
     begin: int,
@@ -238,21 +238,22 @@ def sweep(
     Each left row is written at its address if there are any, and `terms` are added to `sums`,
     both from column `begin` on and in whole lines. `panel`, `tile` and `rare` are scratch.
     If `is_square`, both sides are the same rows, and the lower triangle is copied from the upper.
+    `postings` is None without rare features, and that stage is then not compiled.
     """
     width, height = lanes(tile, LINE), len(left_index)
     depth = len(panel) // width - 1
     for column in range(begin, end, width):
         lane_rows = right_index[column : min(column + width, end)]
         _pack(right, lane_rows, panel, width, depth)
-        if len(postings.rows):
+        if postings is not None:
             _multiply_rare(measure, right, lane_rows, postings, rare, height)
-        term = np.intp(0)
+        term = counter(0)
         for top in range(0, min(column + width, height) if is_square else height, TALL):
             chosen = left_index[top : top + TALL]
             for place in range(len(chosen)):
                 start = load(panel, depth * width, LINE) + left.offsets[chosen[place]]
                 store(tile, place * width, start)
-            if len(postings.rows):
+            if postings is not None:
                 for lane in range(len(lane_rows)):
                     for place in range(len(chosen)):
                         at = np.uintp(place * width + lane)

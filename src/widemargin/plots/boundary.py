@@ -75,7 +75,8 @@ def plot_boundary(
     size = float(np.clip(4000 / len(points), 2, 26))
     keys: list[Any] = [
         ax.scatter(
-            *points[y == label].T,
+            points[y == label, 0],
+            points[y == label, 1],
             size,
             color=colour,
             marker=MARKERS[number % len(MARKERS)],
@@ -86,8 +87,14 @@ def plot_boundary(
     ]
     vectors = _as_array(getattr(model, "support_vectors_", []))
     if vectors.size:
-        rings = {"facecolors": "none", "edgecolors": "k", "linewidths": 0.2 + size / 35}
-        keys.append(ax.scatter(*vectors.T, 4.5 * size, label="support vectors", **rings))  # type: ignore[arg-type]
+        rings: dict[str, Any] = {
+            "facecolors": "none",
+            "edgecolors": "k",
+            "linewidths": 0.2 + size / 35,
+        }
+        keys.append(
+            ax.scatter(vectors[:, 0], vectors[:, 1], 4.5 * size, label="support vectors", **rings)
+        )
     keys += lines
     legend = ax.legend(
         keys,

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+import numpy as np
 from numba import njit
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
@@ -15,6 +16,10 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Compiled code allocates nothing, so it needs no reference counts (_nrt), which would
 # double the time to compile and make threads contend for shared arrays.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+
+# A counter starts from `counter(0)`: a plain 0 has a type of its own, for which Numba would compile
+# the helpers that it is passed to once more.
+counter = cast(Callable[[int], int], np.intp)
 
 _callee_files: set[str] = set()
 

@@ -147,7 +147,9 @@ def load(_: Any, array: Any, offset: Any, size: Any) -> Any:
     kind = _vector_type(array, size)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        source = _address(context, builder, array, *values[:2], context.get_value_type(kind))
+        source = _address(
+            context, builder, array, values[0], values[1], context.get_value_type(kind)
+        )
         return builder.load(source, align=1)
 
     return kind(array, types.intp, size), generate
@@ -156,7 +158,7 @@ def load(_: Any, array: Any, offset: Any, size: Any) -> Any:
 @primitive
 def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        target = _address(context, builder, array, *values[:2], values[2].type)
+        target = _address(context, builder, array, values[0], values[1], values[2].type)
         builder.store(values[2], target, align=1)
 
     return types.void(array, types.intp, vector), generate
@@ -169,7 +171,7 @@ def accumulate(_: Any, array: Any, offset: Any, vector: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         wide = context.get_value_type(VectorType(array.dtype, vector.count))
         addend = values[2] if wide == values[2].type else builder.fpext(values[2], wide)
-        target = _address(context, builder, array, *values[:2], wide)
+        target = _address(context, builder, array, values[0], values[1], wide)
         builder.store(builder.fadd(builder.load(target, align=1), addend), target, align=1)
 
     return types.void(array, types.intp, vector), generate
@@ -183,7 +185,7 @@ def prefetch(_: Any, array: Any, offset: Any) -> Any:
         byte, word = ir.IntType(8), ir.IntType(32)
         prototype = ir.FunctionType(ir.VoidType(), [byte.as_pointer(), word, word, word])
         function = cgutils.get_or_insert_function(builder.module, prototype, "llvm.prefetch.p0")
-        address = _address(context, builder, array, *values, byte)
+        address = _address(context, builder, array, values[0], values[1], byte)
         builder.call(function, [address, word(0), word(2), word(1)])  # read, second level, data
 
     return types.void(array, types.intp), generate

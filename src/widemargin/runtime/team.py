@@ -59,6 +59,16 @@ class Team:
         step = max(-(-count // (tasks * multiple)), 1) * multiple
         return [(begin, min(begin + step, count)) for begin in range(0, count, step)]
 
+    def share(
+        self,
+        job: Callable[[tuple[int, int]], object],
+        count: int,
+        nanoseconds: float,
+        multiple: int,
+    ) -> None:
+        """Call `job` on the ranges of `split`. The last, a triangle's longest, go first."""
+        self.run(job, self.split(count, nanoseconds, multiple)[::-1])
+
     def check(self) -> None:
         """Leave the current task if another one has failed or was interrupted."""
         if self._failure is not None:

@@ -88,7 +88,7 @@ def _cross_validate(model: SVC, data: Dataset) -> tuple[float | None, str]:
         if len(held):
             predicted = clone(model).fit(data.X[kept], data.y[kept]).predict(data.X[held])
             errors, tested = (
-                errors + np.count_nonzero(predicted != data.y[held]),
+                errors + int(np.count_nonzero(predicted != data.y[held])),
                 tested + len(held),
             )
     method = f"on {tested:,} held-out rows" if is_large else f"by {FOLDS}-fold cross-validation"

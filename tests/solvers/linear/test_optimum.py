@@ -25,17 +25,26 @@ def least_objective(model, X, y):
     """The primal as a QP in the normals, a slack for each row, and for L1 the normals' sizes."""
     rows, A = len(X), np.column_stack([X, np.full(len(X), model.intercept_scaling)])
     if isinstance(model, LinearSVR):
-        G, h, owners = np.vstack([A, -A]), np.append(y, -y) + model.epsilon, np.tile(np.arange(rows), 2)
+        G, h, owners = (
+            np.vstack([A, -A]),
+            np.append(y, -y) + model.epsilon,
+            np.tile(np.arange(rows), 2),
+        )
     elif model.multi_class == "ovr":
         G, h, owners = (1 - 2 * y)[:, None] * A, -np.ones(rows), np.arange(rows)
     else:
         owners, others = (y[:, None] != np.arange(3)).nonzero()
         signs = np.eye(3)[others] - np.eye(3)[y[owners]]
-        G, h = (signs[:, :, None] * A[owners][:, None]).reshape(len(owners), -1), -np.ones(len(owners))
+        G, h = (
+            (signs[:, :, None] * A[owners][:, None]).reshape(len(owners), -1),
+            -np.ones(len(owners)),
+        )
     width, is_lasso = G.shape[1], getattr(model, "penalty", "") == "l1"
     is_squared = model.loss.startswith("squared") and getattr(model, "multi_class", "ovr") == "ovr"
     normals, slacks, sizes = np.split(np.eye(2 * width + rows), [width, width + rows])
-    constraints = np.vstack([G @ normals - slacks[owners], -slacks, normals - sizes, -normals - sizes])
+    constraints = np.vstack(
+        [G @ normals - slacks[owners], -slacks, normals - sizes, -normals - sizes]
+    )
     diagonal = (not is_lasso) * normals.sum(0) + 2 * model.C * is_squared * slacks.sum(0)
     linear = model.C * (not is_squared) * slacks.sum(0) + (1 if is_lasso else 1e-12) * sizes.sum(0)
     limits = np.append(h, np.zeros(rows + 2 * width))
@@ -53,7 +62,9 @@ def data_for(model, rows, features):
 @pytest.mark.parametrize("shape", [(70, 4), (30, 60)])
 def test_every_route_reaches_the_optimum(model, route, shape, monkeypatch):
     if route != "default":
-        monkeypatch.setattr(driver, "_descent_passes", lambda *_: np.inf if route == "descent" else 0)
+        monkeypatch.setattr(
+            driver, "_descent_passes", lambda *_: np.inf if route == "descent" else 0
+        )
     if route == "conjugate gradients":
         monkeypatch.setattr(penalties, "LARGEST_SYSTEM", 0)
     X, y = data_for(model, *shape)
@@ -68,7 +79,9 @@ def test_unscaled_columns_converge_with_the_defaults(model):
     X, y = data_for(model, 150, 4)
     X = X * [1, 1e-2, 3e2, 2e4] + [0, 5, 1e3, 1e5]
     model.set_params(tol=1e-4, max_iter=1000)
-    assert primal_objective(model.fit(X, y), X, y) == pytest.approx(least_objective(model, X, y), rel=1e-4)
+    assert primal_objective(model.fit(X, y), X, y) == pytest.approx(
+        least_objective(model, X, y), rel=1e-4
+    )
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning:sklearn")
@@ -78,4 +91,6 @@ def test_wide_sparse_data_is_solved_as_well_as_by_scikit_learn(model):
     parameters = model.set_params(tol=1e-4, max_iter=1000).get_params()
     peer = getattr(svm, type(model).__name__)()
     peer.set_params(**{name: parameters[name] for name in peer.get_params()})
-    assert primal_objective(model.fit(X, y), X, y) <= 1.0001 * primal_objective(peer.fit(X, y), X, y)
+    assert primal_objective(model.fit(X, y), X, y) <= 1.0001 * primal_objective(
+        peer.fit(X, y), X, y
+    )

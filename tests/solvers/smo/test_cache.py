@@ -22,7 +22,9 @@ def computed(monkeypatch):
 
 
 @pytest.mark.parametrize(("classes", "multiclass"), [(2, "ovo"), (3, "ovo"), (3, "ovr")])
-def test_neither_the_memory_available_nor_the_threads_change_a_bit(classes, multiclass, monkeypatch, computed):
+def test_neither_the_memory_available_nor_the_threads_change_a_bit(
+    classes, multiclass, monkeypatch, computed
+):
     X, y = clouds(3300, 150, classes, distance=2)
     ample = SVC(multiclass=multiclass, n_jobs=2).fit(X, y)
     with_room = sum(computed)

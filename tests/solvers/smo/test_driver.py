@@ -32,7 +32,11 @@ def random_problem(seed):
     sums = tuple(feasible[numbers == group].sum() for group in range(groups))
     start = random.normal(size=shape) if seed % 5 else None
     segments = tuple(np.array_split(random.permutation(rows).astype(np.uint32), 2))
-    return X, kernel, Problem(segments, random.normal(size=shape), lower, upper, 1e-8, sums, numbers, start)
+    return (
+        X,
+        kernel,
+        Problem(segments, random.normal(size=shape), lower, upper, 1e-8, sums, numbers, start),
+    )
 
 
 def solve(X, kernel, *problems):
@@ -43,7 +47,9 @@ def solve(X, kernel, *problems):
 
 def flatten(X, kernel, problem):
     K = kernel(X[np.tile(problem.rows, len(problem.target))])
-    return K, *(each.ravel() for each in (problem.target, problem.lower, problem.upper, problem.groups))
+    return K, *(
+        each.ravel() for each in (problem.target, problem.lower, problem.upper, problem.groups)
+    )
 
 
 def check_optimal(value, K, target, lower, upper, groups, sums):
@@ -62,7 +68,9 @@ def test_the_optimum_of_any_problem(seed, largest_block, monkeypatch):
     X, kernel, problem = random_problem(seed)
     (solution,) = solve(X, kernel, problem)
     assert solution.outcome is Outcome.SOLVED and solution.gap <= 1e-8
-    check_optimal(solution.continued(problem).start.ravel(), *flatten(X, kernel, problem), problem.sums)
+    check_optimal(
+        solution.continued(problem).start.ravel(), *flatten(X, kernel, problem), problem.sums
+    )
 
 
 @pytest.mark.parametrize("seed", range(24))
@@ -71,7 +79,7 @@ def test_newton_steps_alone_reach_the_optimum(seed):
     K, target, lower, upper, groups = flatten(X, kernel, problem)
     value = repair(problem).ravel()
     block = Block(K.copy(), target - K @ value, value, lower, upper, groups)
-    solve_by_newton(block, len(problem.sums), 1e-9, 10_000, np.inf)
+    solve_by_newton(block, len(problem.sums), 1e-9, 10_000, lambda _: True)
     check_optimal(value, K, target, lower, upper, groups, problem.sums)
 
 
@@ -81,7 +89,9 @@ def test_a_solution_restarts_in_no_steps_and_carries_its_scores_to_a_fold():
     warm = solve(X, kernel, problem)[0].continued(problem)
     is_held = np.arange(len(X)) % 3 == 0
     bounds = {name: getattr(problem, name) * ~is_held for name in ("lower", "upper")}
-    again, warm_fold, cold_fold = solve(X, kernel, warm, replace(warm, **bounds), replace(problem, **bounds))
+    again, warm_fold, cold_fold = solve(
+        X, kernel, warm, replace(warm, **bounds), replace(problem, **bounds)
+    )
 
     assert again.steps == 0
     assert not is_held[warm_fold.support].any()

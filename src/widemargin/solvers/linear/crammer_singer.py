@@ -1,4 +1,4 @@
-"""Crammer and Singer's multiclass loss: cost x the largest of (1 + z_m - z_label), m != label, and 0.
+"""Crammer and Singer's loss: cost x the largest of 0 and (1 + z_m - z_label), m != label.
 
 A row's duals sum to zero, and none exceeds its ceiling: the cost for the row's own class and 0 for
 the others. The loss is the largest duals . (target - z), with a target of 1 for the own class.
@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from widemargin.runtime.compiled import compiled, inlined
+from widemargin.runtime.compiled import compiled, counter, inlined
 from widemargin.solvers.linear.design import Design, add_row, dot
 from widemargin.solvers.linear.loss import Curvature, Point, shuffle
 
@@ -23,7 +23,7 @@ def _project(wanted: np.ndarray, ceilings: np.ndarray, count: int) -> None:
     """
     shift, below = np.inf, count + 1
     while True:
-        total, now_below = 0.0, np.intp(0)
+        total, now_below = 0.0, counter(0)
         for place in range(count):
             is_below = wanted[place] - shift < ceilings[place]
             total += wanted[place] if is_below else ceilings[place]
@@ -66,13 +66,13 @@ def _descend(
     most_visits: int,
     seed: int,
 ) -> int:
-    count, products, state = len(rows), np.intp(0), np.uint64(seed)
+    count, products, state = len(rows), counter(0), np.uint64(seed)
     pulls, caps, worst = work[0], work[1], np.inf
     while worst > tolerance and products < most_visits * len(normals):
         state = shuffle(rows, count, state)
-        room, worst, kept = worst, 0.0, np.intp(0)
+        room, worst, kept = worst, 0.0, counter(0)
         for place in range(count):
-            row, opened = rows[place], np.intp(0)
+            row, opened = rows[place], counter(0)
             highest, lowest = -np.inf, np.inf
             for output in range(len(normals)):
                 if is_open[row, output]:
@@ -175,6 +175,16 @@ class CrammerSingerLoss:
             np.empty((2, classes)),
         )
         return _descend(
-            *(*design.arrays, design.bias, design.squared_norms, self.target, self.ceilings),
-            *(point.normals, point.duals, rows, *scratch, tolerance, visits, seed),
+            *design.arrays,
+            design.bias,
+            design.squared_norms,
+            self.target,
+            self.ceilings,
+            point.normals,
+            point.duals,
+            rows,
+            *scratch,
+            tolerance,
+            visits,
+            seed,
         )

@@ -1,7 +1,7 @@
 """The data matrix, read in place, with a constant last column for the intercept."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -107,7 +107,7 @@ class Design:
         dtype = X.dtype if X.dtype in (np.float32, np.float64) else np.float64
         if sparse.issparse(X):
             self.X = X = X.astype(dtype, copy=False)
-            self.arrays = X.indptr, X.indices, X.data
+            self.arrays: tuple[np.ndarray, Any, np.ndarray] = X.indptr, X.indices, X.data
         else:
             self.X = X = np.ascontiguousarray(X, dtype)
             self.arrays = np.arange(len(X) + 1) * X.shape[1], None, X.ravel()
@@ -133,8 +133,10 @@ class Design:
         """normals @ X[rows].T"""
         rows = self._all if rows is None else rows
         scores = np.empty((len(normals), len(rows)))
-        spans = self.team.split(len(rows), scores.size * self.row_entries * ENTRY_COST, 1)
-        self.team.run(lambda span: _multiply(*self.arrays, rows, normals, scores, *span), spans)
+        job = partial(_multiply, *self.arrays, rows, normals, scores)
+        self.team.share(
+            lambda span: job(*span), len(rows), scores.size * self.row_entries * ENTRY_COST, 1
+        )
         scores += self.bias * normals[:, -1:]
         return scores
 

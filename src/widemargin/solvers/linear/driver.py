@@ -53,7 +53,6 @@ def solve(
     design: Design,
     loss: Loss,
     point: Point,
-    *,
     is_lasso: bool,
     tolerance: float,
     most_passes: int,

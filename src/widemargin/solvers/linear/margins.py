@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from widemargin.runtime.compiled import compiled
+from widemargin.runtime.compiled import compiled, counter
 from widemargin.solvers.linear.design import Design, add_row, dot, prefetch_row
 from widemargin.solvers.linear.loss import Curvature, Point, shuffle
 
@@ -34,14 +34,14 @@ def _descend(
     most_visits: int,
     seed: int,
 ) -> int:
-    count, visits, state = len(rows), np.intp(0), np.uint64(seed)
+    count, visits, state = len(rows), counter(0), np.uint64(seed)
     worst = np.inf
     while worst > tolerance and visits < most_visits:
         state = shuffle(rows, count, state)
-        # A row with room, by the measure of the last pass's worst violation, is unlikely to move again.
+        # A row with room, beside the last pass's worst violation, is unlikely to move again.
         # Small violations can wait: mending one costs more than finding it.
         floor = max(tolerance, worst if worst < np.inf else 0) / 30
-        roomy, worst, kept = -worst / 16, 0.0, np.intp(0)
+        roomy, worst, kept = -worst / 16, 0.0, counter(0)
         for place in range(count):
             row = rows[place]
             prefetch_row(starts, columns, values, rows[min(place + 1, count - 1)])
@@ -136,7 +136,18 @@ class MarginLoss:
         seed: int,
     ) -> int:
         return _descend(
-            *(*design.arrays, design.bias, design.squared_norms),
-            *(self.target, self.lower, self.upper, self.softness, self.epsilon),
-            *(point.normals[0], point.duals[0], rows, tolerance, visits, seed),
+            *design.arrays,
+            design.bias,
+            design.squared_norms,
+            self.target,
+            self.lower,
+            self.upper,
+            self.softness,
+            self.epsilon,
+            point.normals[0],
+            point.duals[0],
+            rows,
+            tolerance,
+            visits,
+            seed,
         )

@@ -55,7 +55,7 @@ class Ridge:
         return float(((normals + length * direction) * direction).sum())
 
     def direction(self, normals: np.ndarray, pull: np.ndarray, curvature: Curvature) -> np.ndarray:
-        descent, rows = pull - normals, curvature.diagonal.any(axis=0).nonzero()[0]
+        descent, rows = pull - normals, np.flatnonzero(curvature.diagonal.any(axis=0))
         if not len(rows):
             return descent
         has_few_rows = len(normals) == 1 and len(rows) <= min(LARGEST_SYSTEM, descent.size // 2)

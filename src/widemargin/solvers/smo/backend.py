@@ -22,6 +22,7 @@ class Order(NamedTuple):
     tolerance: float
     steps: int
     newton_budget: float  # multiplications for Newton steps ahead of SMO, in float64
+    deadline: float  # for those, on the `time.monotonic` clock
 
 
 class Round(NamedTuple):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from widemargin.runtime.compiled import compiled, inlined
+from widemargin.runtime.compiled import compiled, counter, inlined
 from widemargin.runtime.scratch import scratch
 from widemargin.runtime.simd import (
     Vector,
@@ -24,8 +24,8 @@ from widemargin.runtime.simd import (
 )
 
 STEP = 64  # bytes handled at a time
-# Lines of the work array. Each group then has two of barriers: about 0 where a variable can rise (or
-# fall) and infinity where it cannot, so that searches need no branch.
+# Lines of the work array. Each group then has two of barriers, so that searches need no branch:
+# about 0 where a variable can rise (or fall), and infinity where it cannot.
 GRADIENT, HALF_DIAGONAL, NUMBER, BARRIERS = range(4)
 
 
@@ -72,7 +72,7 @@ def _iterate(
         work[NUMBER, variable], work[GRADIENT, variable] = variable, start[variable]
         _set_barriers(block, work, variable, tilt)
 
-    i = j = group = steps = settled = np.intp(0)
+    i = j = group = steps = settled = counter(0)
     move = 0.0
     while settled < groups:
         group = (group + 1) * (group + 1 < groups)

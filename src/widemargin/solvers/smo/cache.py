@@ -133,7 +133,7 @@ class KeptRows:
             for shelf, which, keys in homes:
                 found[which] = shelf.addresses[keys]
         is_kept = addresses.all(axis=0)
-        kept, missing = is_kept.nonzero()[0], (~is_kept).nonzero()[0]
+        kept, missing = np.flatnonzero(is_kept), np.flatnonzero(~is_kept)
         copying = len(kept) * min(len(self._rows) * REPLAY_COST, count * GATHER_COST)
         if copying + len(missing) * count * gram.cost >= count * count * gram.cost / 2:
             gram.fill(self._rows[places], out)
@@ -150,7 +150,7 @@ class KeptRows:
             for found, sources, columns in parts:
                 gather(found[slice(*span)], sources, kept[slice(*span)], columns, out)
 
-        gram.team.run(copy, gram.team.split(len(kept), copying, 1))
+        gram.team.share(copy, len(kept), copying, 1)
 
     def apply(self, places: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """weights @ K[rows[places], rows], keeping what rows there is room for."""
@@ -161,7 +161,7 @@ class KeptRows:
             for shelf, which, keys in homes:
                 known = shelf.addresses[keys]
                 is_new[which] = is_missing = known == 0
-                known[is_missing] = shelf.reserve(np.count_nonzero(is_missing))
+                known[is_missing] = shelf.reserve(int(np.count_nonzero(is_missing)))
                 addresses[which] = known
             parts.append(self._sum(self._rows[places], weights, addresses, is_new, shelf.columns))
             # Only now that the rows are written may other threads find them.
@@ -180,7 +180,8 @@ class KeptRows:
     ) -> np.ndarray:
         gram, new, homeless = self._gram, is_new.nonzero()[0], (addresses == 0).nonzero()[0]
         sweep = gram.filler(left[new]) if len(new) else None
-        sums, factors = np.zeros(padded(len(columns), gram.dtype)), weights.astype(gram.dtype)
+        sums = np.zeros(padded(len(columns), gram.dtype))
+        factors: np.ndarray = weights.astype(gram.dtype)
 
         def work(span: tuple[int, int]) -> None:
             step = WIDEST_TASK if len(homeless) else span[1] - span[0]
@@ -196,5 +197,5 @@ class KeptRows:
                 replay(where, factors, begin, end, sums)
 
         time = len(columns) * (len(new) * gram.cost + len(left) * REPLAY_COST)
-        gram.team.run(work, gram.team.split(len(columns), time, padded(1, gram.dtype)))
+        gram.team.share(work, len(columns), time, padded(1, gram.dtype))
         return sums[: len(columns)]

@@ -37,6 +37,7 @@ class CpuBackend:
         # Neighbours in a batch share the most, so in a large one they stay on one thread.
         step = len(numbers) // (32 * self.lanes) + 1
 
+        @np.errstate(over="ignore", invalid="ignore")  # The driver finds overflow from the noise.
         def exhaust(first: int) -> None:
             self._matrices.forget()
             for number in numbers[first : first + step]:
@@ -68,7 +69,9 @@ class BlockMatrices(threading.local):
 class CpuWorkspace:
     """See `Workspace`. A *place* is a position among the problem's rows or among the awake ones."""
 
-    def __init__(self, problem: Problem, gram: Gram, cache: RowCache, matrices: BlockMatrices) -> None:
+    def __init__(
+        self, problem: Problem, gram: Gram, cache: RowCache, matrices: BlockMatrices
+    ) -> None:
         self._problem, self._gram, self._cache, self._matrices = problem, gram, cache, matrices
         count, coefficient = len(problem.rows), repair(problem)
         bounds = problem.lower, problem.upper
@@ -146,10 +149,13 @@ class CpuWorkspace:
         after, steps = before.copy(), 0
         matrix = self._block_matrix(places, is_wide=order.newton_budget > 0)
         block = Block(matrix, gradient, after, lower, upper, group)
+
+        def may_go_on(spent: float) -> bool:
+            self._gram.team.check()
+            return spent < order.newton_budget and time.monotonic() < order.deadline
+
         if order.newton_budget:
-            steps = solve_by_newton(
-                block, groups, order.tolerance, order.steps, order.newton_budget
-            )
+            steps = solve_by_newton(block, groups, order.tolerance, order.steps, may_go_on)
         smo_steps = solve_by_smo(block, groups, order.tolerance, order.steps - steps)
 
         awake.coefficient.put(chosen, after)
@@ -228,7 +234,7 @@ class CpuWorkspace:
     def close(self) -> Solution:
         self._updater.release()
         _, score, coefficient, *_ = self._all
-        support = coefficient.any(axis=0).nonzero()[0]
+        support = np.flatnonzero(coefficient.any(axis=0))
         return Solution(
             support,
             self._problem.rows[support],

@@ -10,13 +10,17 @@ a flat or concave direction into a long step, which a bound cuts short, so K may
 indefinite. The step's length comes from K itself, so the objective never falls.
 """
 
-import numpy as np
+from collections.abc import Callable
 
-from widemargin.runtime.compiled import compiled, inlined
+import numpy as np
+from scipy.linalg import lapack
+
+from widemargin.runtime.blas import single_threaded_blas
+from widemargin.runtime.compiled import compiled, counter, inlined
 from widemargin.solvers.smo.block import Block
 
-WHOLE_STEP, NO_STEP = -1, -2
-MOST_MEMBERS = 1024
+WHOLE_STEP, NO_STEP, FINISHED = -1, -2, -3
+CALL_BUDGET = 5e7  # multiplications between returns to Python
 FLATTEST = 16 * float(np.finfo(np.float64).eps)  # d, relative to the diagonal
 
 
@@ -91,7 +95,7 @@ def _centre(values: np.ndarray, members: np.ndarray, group: np.ndarray, means: n
 
 @inlined
 def _worst_violator(block: Block, levels: np.ndarray, tolerance: float) -> int:
-    worst, chosen = tolerance / 2, np.intp(-1)
+    worst, chosen = tolerance / 2, counter(-1)
     for variable in range(len(block.gradient)):
         excess = block.gradient[variable] - levels[block.group[variable]]
         value, lower, upper = block.coefficient[variable], block.lower, block.upper
@@ -139,7 +143,7 @@ def _move(
         for variable in range(len(gradient)):
             product[variable] += change * matrix[row, variable]
     slope = bend = least_bend = 0.0
-    longest, blocker = np.inf, np.intp(WHOLE_STEP)
+    longest, blocker = np.inf, counter(WHOLE_STEP)
     for place in range(len(members)):
         member, change = members[place], direction[place]
         slope, bend = slope + change * gradient[member], bend + change * product[member]
@@ -163,17 +167,19 @@ def _move(
 def _iterate(
     block: Block,
     coupling: float,
-    tolerance: float,
-    max_steps: int,
-    budget: float,
     factor: np.ndarray,
     members: np.ndarray,
     work: np.ndarray,
     product: np.ndarray,
     levels: np.ndarray,
-) -> int:
-    direction, count, steps, outcome = work[0], np.intp(0), np.intp(0), np.intp(WHOLE_STEP)
-    while steps < max_steps and budget > 0:
+    count: int,
+    outcome: int,
+    tolerance: float,
+    max_steps: int,
+) -> tuple[int, int, int, float]:
+    """Returns `count` and `outcome`, to go on from, then the steps and multiplications made."""
+    direction, steps, spent = work[0], counter(0), 0.0
+    while steps < max_steps and spent < CALL_BUDGET:
         for place in range(count):
             direction[place] = block.gradient[members[place]]
         _centre(direction, members[:count], block.group, levels)
@@ -181,8 +187,8 @@ def _iterate(
             joiner, is_member = _worst_violator(block, levels, tolerance), False
             for place in range(count):
                 is_member |= members[place] == joiner
-            if joiner < 0 or count == len(members) or (is_member and outcome == NO_STEP):
-                break
+            if joiner < 0 or (is_member and outcome == NO_STEP):
+                return count, FINISHED, steps, spent
             if not is_member:
                 excess = block.gradient[joiner] - levels[block.group[joiner]]
                 members[count], direction[count] = joiner, excess if excess == excess else 0.0
@@ -194,18 +200,37 @@ def _iterate(
         if outcome >= 0:
             _remove(factor, members[:count], outcome)
             count -= 1
-        steps, budget = steps + 1, budget - (count + 8) * (len(product) + 6 * count)
-    return steps
+        steps, spent = steps + 1, spent + (count + 8) * (len(product) + 6 * count)
+    return count, outcome, steps, spent
+
+
+def _first_members(block: Block, coupling: float, factor: np.ndarray, members: np.ndarray) -> int:
+    """Factor as many of the free variables as are independent. Returns their number."""
+    free = ((block.lower < block.coefficient) & (block.coefficient < block.upper)).nonzero()[0]
+    if not len(free):
+        return 0
+    system = block.matrix[np.ix_(free, free)]
+    system += coupling * (block.group[free] == block.group[free, None])
+    least_pivot = 100 * FLATTEST * np.abs(system.diagonal()).max()
+    upper, order, count, _ = lapack.dpstrf(system.T, least_pivot, overwrite_a=True)
+    factor[:count, :count], members[:count] = upper[:count, :count], free[order[:count] - 1]
+    return int(count)
 
 
 def solve_by_newton(
-    block: Block, groups: int, tolerance: float, max_steps: int, budget: float
+    block: Block, groups: int, tolerance: float, max_steps: int, may_go_on: Callable[[float], bool]
 ) -> int:
-    """Like `solve_by_smo`, for a float64 block, stopping after about `budget` multiplications."""
+    """Like `solve_by_smo`, for a float64 block. `may_go_on` is told the multiplications so far."""
     size = len(block.gradient)
-    most = min(size, MOST_MEMBERS)
     coupling = float(np.median(np.abs(block.matrix.diagonal()))) or 1.0
-    scratch = np.empty((most, most)), np.empty(most, np.intp), np.empty((1 + groups, most))
-    return _iterate(
-        block, coupling, tolerance, max_steps, budget, *scratch, np.empty(size), np.empty(groups)
-    )
+    factor, members = np.empty((size, size)), np.empty(size, np.intp)
+    scratch = np.empty((1 + groups, size)), np.empty(size), np.empty(groups)
+    with single_threaded_blas():  # Its result depends on its threads.
+        count = _first_members(block, coupling, factor, members)
+    outcome, steps, spent = 0 if count else WHOLE_STEP, 0, 0.0
+    while outcome != FINISHED and steps < max_steps and may_go_on(spent):
+        count, outcome, more_steps, more_spent = _iterate(
+            block, coupling, factor, members, *scratch, count, outcome, tolerance, max_steps - steps
+        )
+        steps, spent = steps + more_steps, spent + more_spent
+    return steps

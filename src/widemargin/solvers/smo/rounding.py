@@ -40,7 +40,7 @@ class Auditor:
     def audit(self, pulls: Pulls) -> float:
         """How much larger than `pulls.gap` the gap may be."""
         slack, scales = pulls.slack(), self._scales
-        count = min(max(np.count_nonzero(slack < 0), 4 * SAMPLE), len(slack))
+        count = min(max(int(np.count_nonzero(slack < 0)), 4 * SAMPLE), len(slack))
         nearest = np.argpartition(slack, count - 1)[:count]
         nearest = nearest[np.argsort(scales[nearest], kind="stable")]
         sample = nearest[np.arange(SAMPLE) * (count - 1) // (SAMPLE - 1)]

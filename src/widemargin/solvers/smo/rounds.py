@@ -17,7 +17,8 @@ BLOCK_REDUCTION = 0.1
 WHOLE_REDUCTION = 1e-5  # and one of all awake rows to this, which float32 can still resolve
 TINY = 50  # rows, up to which two more digits take microseconds
 STEPS_PER_VARIABLE = 40  # A block that needs more is ill-conditioned.
-NEWTON_BUDGETS = 1e7, 5e8  # multiplications in a round, at first and at most
+NEWTON_BUDGET = 200  # multiplications per entry of the block, at first
+NOISE_SAFETY = 8  # In float64 the error is taken to be at most so many times the noise.
 MOST_REFRESHES = 3
 PATIENCE = 30  # rounds without a smaller gap, once it is near the noise
 
@@ -29,11 +30,13 @@ class Limits:
     shrinking: bool = True
 
 
-def block_size(survey: Survey, entry_cost: float) -> int:
+def block_size(survey: Survey, entry_cost: float, last_moved: float) -> int:
     """Large enough to hide a round's overhead and to hold the free variables with room to spare,
     and small enough that its matrix costs little beside the update."""
     smallest = math.sqrt(2 * ROUND_COST / entry_cost)
     size = min(max(survey.awake / 24, 2.5 * survey.free, smallest, 64), LARGEST_BLOCK)
+    if survey.free > LARGEST_BLOCK:  # No block holds them all, so one need hold only what moves.
+        size = min(size, max(3 * last_moved, smallest))
     is_nearly_all = survey.variables <= min(max(1.5 * size, 3 * smallest), LARGEST_BLOCK)
     return survey.variables if is_nearly_all else int(size)
 
@@ -47,8 +50,8 @@ class Run:
         self._aim = 0.95  # of the tolerance; the rest is room for rounding
         self._outcome = Outcome.SOLVED
         self._rounds = self._refreshes = self._idle_rounds = 0
-        self._noise, self._best_gap = 0.0, math.inf
-        self._newton_budget = 0.0
+        self._noise, self._best_gap, self._first_gap = 0.0, math.inf, math.inf
+        self._newton_budget, self._last_moved = 0.0, math.inf
         # Shrinking waits until idle rows have cost as much as it would (ski rental).
         self._waste = self._price = 0.0
 
@@ -60,6 +63,8 @@ class Run:
         """Do the next piece of work. Returns False once there is none."""
         survey = self._space.survey()
         self.gap = survey.gap
+        if not self._rounds:
+            self._first_gap = max(self.gap, 1.0)
         if divisor := self._problem.divisor:
             self._tolerance = self._problem.tolerance * min(max(divisor(survey.levels), 0), 1)
         if self._outcome is not Outcome.SOLVED:
@@ -78,7 +83,9 @@ class Run:
         return True
 
     def close(self) -> Solution:
-        return replace(self._space.close(), steps=self._steps, outcome=self._outcome)
+        doubt = NOISE_SAFETY * self._noise if self._outcome is Outcome.OUT_OF_PRECISION else 0
+        solution = self._space.close()
+        return replace(solution, gap=solution.gap + doubt, steps=self._steps, outcome=self._outcome)
 
     def _stop(self, outcome: Outcome) -> None:
         self._outcome = outcome
@@ -102,15 +109,15 @@ class Run:
         return self._limits.shrinking and is_due and 4 * survey.idle > survey.awake
 
     def _is_at_noise(self) -> bool:
-        """Whether rounding keeps the gap from falling further."""
-        return self._idle_rounds >= PATIENCE or (
-            not self._space.is_narrow and self.gap < self._noise
-        )
+        """Whether rounding keeps the gap from falling further, or has swamped the problem."""
+        if self._idle_rounds >= PATIENCE:
+            return True
+        return not self._space.is_narrow and not min(self.gap, self._first_gap) >= self._noise
 
     def _step(self, survey: Survey) -> None:
         space = self._space
-        size = block_size(survey, space.entry_cost)
-        is_thorough = size >= survey.variables or self._newton_budget
+        size = block_size(survey, space.entry_cost, self._last_moved)
+        is_thorough = size >= survey.variables or (self._newton_budget and 2 * survey.free < size)
         tolerance = max(
             0.95 * self._goal, self.gap * (WHOLE_REDUCTION if is_thorough else BLOCK_REDUCTION)
         )
@@ -120,13 +127,13 @@ class Run:
             tolerance = max(tolerance, self._noise / 2)
         enough = STEPS_PER_VARIABLE * max(size, 250)
         steps = int(min(enough, self._limits.steps - self._steps))
-        done = space.step(Order(size, tolerance, steps, self._newton_budget))
+        done = space.step(Order(size, tolerance, steps, self._newton_budget, self._limits.deadline))
         self._steps, self._rounds = self._steps + done.steps, self._rounds + 1
         self._waste += survey.idle * (done.repeat_cost + 10)
+        self._last_moved = done.moved
         self._price = done.restart_cost + 30
         if done.steps >= enough:
-            first, most = NEWTON_BUDGETS
-            self._newton_budget = min(max(4 * self._newton_budget, first, 20.0 * size * size), most)
+            self._newton_budget = max(4 * self._newton_budget, NEWTON_BUDGET * size * size)
         if self._newton_budget or not done.moved or self._rounds % 4 == 0:
             self._watch_rounding(done)
 
@@ -149,33 +156,47 @@ class Run:
         self._waste = self._price = 0.0
 
     def _is_settled(self) -> bool:
-        """With every row awake and no more to gain, whether the gap can be believed."""
-        space, tolerance = self._space, self._tolerance
-        self._noise = space.noise()
-        if self.gap + 100 * self._noise <= tolerance:
+        """With every row awake and no more to gain, whether the run may end."""
+        self._noise = self._space.noise()
+        if self.gap + 100 * self._noise <= self._tolerance:
             return True
-        if not space.is_narrow:
-            if self._refreshes <= MOST_REFRESHES:
-                # Errors add up over the rounds, so start again from the coefficients, once.
-                self._refreshes = MOST_REFRESHES + 1
-                self._widen()
-                return False
-            # What a divisor asked beyond the problem's own tolerance need only keep three digits.
-            asked = self._problem.tolerance
-            if max(self.gap, self._noise) > min(asked, tolerance / asked * max(asked, 1e-3)):
-                self._outcome = Outcome.OUT_OF_PRECISION
-            return True
+        return (
+            self._is_settled_in_float32()
+            if self._space.is_narrow
+            else self._is_settled_in_float64()
+        )
+
+    def _aim_lower(self, doubt: float) -> None:
+        self._aim = min(1 - 1.1 * doubt / self._tolerance, 0.95 * self._aim)
+
+    def _is_settled_in_float32(self) -> bool:
         if self.gap > self._goal:
             self._widen()
             return False
-        doubt = space.audit()
-        if self.gap + doubt <= tolerance:
+        doubt = self._space.audit()
+        if self.gap + doubt <= self._tolerance:
             return True
-        if doubt < tolerance / 2:
-            self._aim = min(1 - 1.2 * doubt / tolerance, 0.95 * self._aim)
+        if doubt < self._tolerance / 2:
+            self._aim_lower(doubt)
         elif self._refreshes < MOST_REFRESHES:
-            space.refresh()
+            self._space.refresh()
             self._refreshes += 1
         else:
             self._widen()
         return False
+
+    def _is_settled_in_float64(self) -> bool:
+        doubt, asked = NOISE_SAFETY * self._noise, self._problem.tolerance
+        is_in_reach = doubt < 0.8 * self._tolerance
+        if is_in_reach and self._refreshes <= MOST_REFRESHES:
+            # Errors add up over the rounds, so start again from the coefficients, once.
+            self._refreshes = MOST_REFRESHES + 1
+            self._widen()
+            return False
+        if is_in_reach and self._tolerance - doubt < self.gap <= self._goal:
+            self._aim_lower(doubt)
+            return False
+        # What a divisor asked beyond the problem's own tolerance need only keep three digits.
+        if not self.gap + doubt <= min(asked, self._tolerance / asked * max(asked, 1e-3)):
+            self._outcome = Outcome.OUT_OF_PRECISION
+        return True

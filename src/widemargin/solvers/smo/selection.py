@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from widemargin.runtime.compiled import compiled
+from widemargin.runtime.compiled import compiled, counter
 from widemargin.runtime.scratch import scratch
 
 BINS = 512
@@ -29,10 +29,10 @@ class Variables(NamedTuple):
 @compiled
 def _measure(variables: Variables, pulls: np.ndarray, peaks: np.ndarray, levels: np.ndarray) -> int:
     target, score, coefficient, lower, upper, group_of = variables
-    all_free = np.intp(0)
+    all_free = counter(0)
     for group in range(len(pulls)):
         highest = deepest = -np.inf
-        total, free = 0.0, np.intp(0)
+        total, free = 0.0, counter(0)
         for copy in range(len(target)):
             for row in range(len(score)):
                 gradient = target[copy, row] - score[row]
@@ -47,7 +47,7 @@ def _measure(variables: Variables, pulls: np.ndarray, peaks: np.ndarray, levels:
         peaks[group, 0], peaks[group, 1] = highest, deepest
         all_free += free
         if not free:
-            free = np.intp(highest > -np.inf) + np.intp(deepest > -np.inf)
+            free = counter(highest > -np.inf) + counter(deepest > -np.inf)
             total = (highest if highest > -np.inf else 0) - (deepest if deepest > -np.inf else 0)
         levels[group] = total / max(free, 1)
     return all_free
@@ -69,13 +69,13 @@ def _pick(
     are taken from all over, because data often comes sorted. `found` is scratch. Returns how many
     were marked.
     """
-    scale, total = (len(counts) - 1) / max(peak - floor, 1e-300), np.intp(0)
+    scale, total = (len(counts) - 1) / max(peak - floor, 1e-300), counter(0)
     for variable in range(len(pull)):
         found[np.uintp(total)] = variable
         total += (pull[variable] > floor) & ~taken[variable]
     for place in range(total):
         counts[np.uintp((peak - pull[found[place]]) * scale)] += 1
-    last, ties = np.intp(0), min(quota, total)
+    last, ties = counter(0), min(quota, total)
     while counts[last] < ties:
         last, ties = last + 1, ties - counts[last]
     credit = counts[last] // 2
