@@ -75,6 +75,7 @@ class KernelClassifier(ClassifierMixin, KernelMachine, ABC):
             is_balanced=True,
             is_batch=is_batch,
             must_merge=is_calibrated,
+            row_share=sides.sum(axis=1).mean() / totals.sum(),
         )
         split = Splitter(scheme, training.copies.rows, labels.numbers)
 

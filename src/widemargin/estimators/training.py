@@ -42,7 +42,8 @@ def make_kernel(estimator: Any, X: Any, weights: np.ndarray) -> Source:
 
 class Training:
     """`weights` are the rows' own; `costs` also hold their classes'. Rows with the same `keys`
-    may be merged. `is_balanced` says that each problem's coefficients sum to zero."""
+    may be merged, and with `must_merge` are however few. `is_balanced` says that each problem's
+    coefficients sum to zero, and `row_share` how much of the data a typical one has."""
 
     def __init__(
         self,
@@ -55,6 +56,7 @@ class Training:
         is_balanced: bool,
         is_batch: bool = False,
         must_merge: bool = False,
+        row_share: float = 1,
     ) -> None:
         self._estimator, self.X, self.team = estimator, X, Team(estimator.n_jobs)
         self._limits = Limits(
@@ -75,7 +77,8 @@ class Training:
         )
         megabytes = estimator.cache_size
         budget = None if isinstance(megabytes, str) else megabytes * 2**20
-        self._backend = CpuBackend(self.gram, RowCache(budget, count_rows(X), is_batch))
+        cache = RowCache(budget, count_rows(X), is_batch)
+        self._backend = CpuBackend(self.gram, cache, row_share * count_rows(X))
 
     def solve(self, count: int, make: Callable[[int], Problem], title: str = "") -> list[Solution]:
         progress: Any = nullcontext()

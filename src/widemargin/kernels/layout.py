@@ -61,7 +61,7 @@ def plan_layout(X: Matrix, centred: bool, prefer_dense: bool = False) -> Layout:
     """`prefer_dense` keeps every feature dense unless the matrix is sparse and wide."""
     features = None
     if sparse.issparse(X):
-        indices, width = X.indices, X.shape[1]
+        indices, width = X.indices.astype(np.intp), X.shape[1]
         if width > WIDEST_TABLE:
             features, indices = np.unique(indices, return_inverse=True)
             width = len(features)

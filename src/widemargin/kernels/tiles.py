@@ -21,6 +21,7 @@ from widemargin.runtime.simd import (
     if_at_least,
     lanes,
     load,
+    lowest_bit,
     maximum,
     multiply_add,
     pointer,
@@ -111,12 +112,24 @@ def _multiply_rare(
     for offset in range(0, len(chosen) * height, lanes(products, LINE)):
         store(products, offset, filled(products, 0, LINE))
     for lane in range(len(chosen)):
-        base = np.uintp(lane * height)
-        for entry in range(bounds[chosen[lane], 1], bounds[chosen[lane], 2]):
-            feature, value = columns[np.uintp(entry)], values[np.uintp(entry)]
-            for place in range(starts[feature], starts[feature + np.uint32(1)]):
-                at = base + rows[np.uintp(place)]
-                products[at] = add_sparse(measure, value, posted[np.uintp(place)], products[at])
+        base, end = np.uintp(lane * height), bounds[chosen[lane], 2]
+        for first in range(bounds[chosen[lane], 1], end, 64):
+            # Whether a left row has a feature is a coin toss, so look up 64 with no branch.
+            found = np.uint64(0)
+            for bit in range(min(64, end - first)):
+                feature = np.uintp(columns[np.uintp(first + bit)])
+                found |= np.uint64(starts[feature] < starts[feature + np.uintp(1)]) << np.uint64(
+                    bit
+                )
+            while found:
+                entry = np.uintp(first + lowest_bit(found))
+                found &= found - np.uint64(1)
+                feature, value = np.uintp(columns[entry]), values[entry]
+                for place in range(
+                    np.uintp(starts[feature]), np.uintp(starts[feature + np.uintp(1)])
+                ):
+                    at = base + rows[place]
+                    products[at] = add_sparse(measure, value, posted[place], products[at])
 
 
 @inlined

@@ -192,6 +192,16 @@ def prefetch(_: Any, array: Any, offset: Any) -> Any:
 
 
 @primitive
+def lowest_bit(_: Any, word: Any) -> Any:
+    """The place of the lowest bit that is set."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.cttz(values[0], ir.IntType(1)(0))
+
+    return types.int64(types.uint64), generate
+
+
+@primitive
 def largest(_: Any, vector: Any) -> Any:
     """The largest lane."""
 

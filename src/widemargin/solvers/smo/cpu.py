@@ -1,5 +1,6 @@
 """The backend for this machine's cores."""
 
+import math
 import operator
 import threading
 import time
@@ -21,13 +22,16 @@ from widemargin.solvers.smo.selection import Pulls, Variables
 from widemargin.solvers.smo.updates import Updater
 
 FEWEST_TO_SHRINK = 512
+SMALLEST_APART = 5e5  # nanoseconds for a problem's kernel matrix
 
 
 class CpuBackend:
     """Gives each thread a problem. Threads with none to take help with the others' products."""
 
-    def __init__(self, gram: Gram, cache: RowCache) -> None:
-        self.gram, self.cache, self.lanes = gram, cache, gram.team.threads
+    def __init__(self, gram: Gram, cache: RowCache, problem_rows: float = math.inf) -> None:
+        """Problems of few rows are mostly Python, so threads would only fight over the GIL."""
+        self.gram, self.cache = gram, cache
+        self.lanes = gram.team.threads if problem_rows**2 * gram.cost > SMALLEST_APART else 1
         self._matrices = BlockMatrices()
 
     def open(self, problem: Problem) -> "CpuWorkspace":
@@ -35,7 +39,7 @@ class CpuBackend:
 
     def run(self, start: Callable[[int], Iterator[None]], numbers: Sequence[int]) -> None:
         # Neighbours in a batch share the most, so in a large one they stay on one thread.
-        step = len(numbers) // (32 * self.lanes) + 1
+        step = len(numbers) // (32 * self.lanes if self.lanes > 1 else 1) + 1
 
         @np.errstate(over="ignore", invalid="ignore")  # The driver finds overflow from the noise.
         def exhaust(first: int) -> None:

@@ -11,6 +11,7 @@ from widemargin.kernels.gram import Gram
 from widemargin.solvers.smo.selection import Pulls
 
 SAMPLE = 64  # rows recomputed in an audit
+POOL = 256  # rows nearest to violating, from which they are drawn if fewer violate
 SAFETY = 6  # Any row's error is taken to be at most so many times the sample's worst.
 
 
@@ -22,6 +23,10 @@ def predict_noise(scales: np.ndarray, weights: np.ndarray, dtype: type) -> float
         return 0.0
     length = largest * float(np.square(sizes / largest).sum()) ** 0.5
     return 2.0 ** (-24 if dtype is np.float32 else -53) * float(scales[used].max()) * length
+
+
+def _nearest(slack: np.ndarray, count: int) -> np.ndarray:
+    return np.argpartition(slack, min(count, len(slack)) - 1)[:count]
 
 
 class Auditor:
@@ -40,10 +45,9 @@ class Auditor:
     def audit(self, pulls: Pulls) -> float:
         """How much larger than `pulls.gap` the gap may be."""
         slack, scales = pulls.slack(), self._scales
-        count = min(max(int(np.count_nonzero(slack < 0)), 4 * SAMPLE), len(slack))
-        nearest = np.argpartition(slack, count - 1)[:count]
+        nearest = _nearest(slack, max(int(np.count_nonzero(slack < 0)), POOL))
         nearest = nearest[np.argsort(scales[nearest], kind="stable")]
-        sample = nearest[np.arange(SAMPLE) * (count - 1) // (SAMPLE - 1)]
+        sample = nearest[np.arange(SAMPLE) * (len(nearest) - 1) // (SAMPLE - 1)]
         errors = np.abs(self._exact_scores(sample) - pulls.variables.score[sample])
         self._doubt = self._left_over + SAFETY * (errors / scales[sample]).max() * scales
         widest = (pulls.values + self._doubt).max(axis=(2, 3)).sum(axis=1).max()
@@ -52,7 +56,9 @@ class Auditor:
     def refresh(self, pulls: Pulls) -> None:
         """Recompute the scores of the rows that may violate, as of the last audit."""
         slack, doubt = pulls.slack(), self._doubt
-        near = (slack <= doubt + doubt[slack <= doubt].max(initial=0)).nonzero()[0]
+        is_near = slack <= doubt + doubt[slack <= doubt].max(initial=0)
+        is_near[_nearest(slack, 2 * POOL)] = True  # so that the next sample shows new errors only
+        near = is_near.nonzero()[0]
         pulls.variables.score[near] = self._exact_scores(near)
         doubt[near] = 0
         self._left_over = doubt
