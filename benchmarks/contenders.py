@@ -30,7 +30,7 @@ MODULES = {
     "scikit-learn": "sklearn.svm",
 }
 WIDEST_DENSE = 1000  # Kernel peers are faster on narrower sparse data when it is made dense.
-LONG_ENOUGH = 20  # seconds of fitting after which no repeat is started
+LONG_ENOUGH = 10  # seconds of fitting after which no repeat is started
 SHORT = 0.5  # seconds that are filled with repeats, however many were asked for
 
 

@@ -92,6 +92,8 @@ def kkt_gap(
 ) -> float:
     """The largest violation of optimality, at LIBSVM's scale. An infeasible model fails."""
     X, name = X.astype(np.float64), type(model).__name__
+    if sparse.issparse(X) and X.shape[1] <= 1000:
+        X = X.toarray()  # only for speed
     kernel = kernel or reference_kernel(model, X)
     weights = np.ones(X.shape[0]) if weights is None else weights
     if name.endswith("SVC"):

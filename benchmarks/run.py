@@ -44,10 +44,10 @@ def race(workload: Workload, data: Path, repeats: int) -> tuple[Result, dict[str
         for library in peers_of(workload.estimator):
             if not importlib.util.find_spec(MODULES[library].partition(".")[0]):
                 continue
-            # A peer twice as slow as another cannot matter, unless it sets the objective.
+            # A peer well behind another cannot matter, unless it sets the objective.
             best = min((each["fit"] for each in peers.values()), default=math.inf)
             is_needed = workload.estimator.startswith("Linear") and library == "scikit-learn"
-            patience = 3600 if is_needed else min(max(2 * best, 10), 3600)
+            patience = 3600 if is_needed else min(max(1.3 * best, 3), 3600)
             if result := _contend(library, folder, repeats, patience):
                 peers[library] = result
     assert ours

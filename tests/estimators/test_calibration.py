@@ -31,7 +31,8 @@ def test_probabilities_are_as_good_as_a_cross_validated_sigmoids(model, rows, cl
 def test_a_model_that_memorises_noise_is_not_confident():
     X, y = clouds(300, 10, distance=1e-9)
     model = SVC(C=1000, probability=True).fit(X, y)
-    assert model.score(X, y) != 0.5 and np.abs(model.predict_proba(X) - 0.5).max() < 0.2
+    assert ((model.decision_function(X) > 0) == y).all()
+    assert np.abs(model.predict_proba(X) - 0.5).max() < 0.2
 
 
 def test_the_margin_is_untouched_and_deprecated_means_no():

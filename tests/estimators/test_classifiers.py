@@ -170,3 +170,24 @@ def test_nusvc_leans_ever_further_to_a_heavier_class():
 def test_a_bad_parameter_is_named(parameter, value):
     with pytest.raises(ValueError, match=f"'{parameter}' parameter of SVC"):
         SVC(**{parameter: value}).fit(*clouds())
+
+
+def test_predict_and_the_score_agree_on_the_boundary_itself():
+    X, y = clouds(2500, 3)
+    model = SVC(C=0.1).fit(X, y)
+    inside, outside = (X[model.predict(X) == label][:200] for label in (0, 1))
+    for _ in range(30):
+        middle = (inside + outside) / 2
+        is_first = (model.predict(middle) == 0)[:, None]
+        inside, outside = np.where(is_first, middle, inside), np.where(is_first, outside, middle)
+    assert (model.decision_function(inside) <= 0).all() and (
+        model.decision_function(outside) > 0
+    ).all()
+
+
+@pytest.mark.parametrize("name", ["SVC", "LinearSVC"])
+def test_a_sparse_matrix_with_columns_beyond_its_width_is_refused(name):
+    X = sparse.csr_array(np.eye(4))
+    X.indices[-1] = 1_000_000
+    with pytest.raises(ValueError, match="column"):
+        getattr(widemargin, name)().fit(X, [0, 0, 1, 1])

@@ -53,14 +53,16 @@ def test_nusvc_counts_a_class_weight_like_its_rows_weights():
 
 
 @pytest.mark.parametrize(
-    "model", [SVC(C=5), NuSVC(nu=0.4), SVR(), NuSVR(), OneClassSVM(), SVDD()], ids=str
+    "model",
+    [SVC(C=5), NuSVC(nu=0.9, class_weight="balanced"), SVR(), NuSVR(), OneClassSVM(), SVDD()],
+    ids=str,
 )
 @pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
 def test_merged_copies_get_back_a_solution_of_the_whole_problem(model, store):
     random = np.random.default_rng(0)
     X = random.integers(0, 4, (3000, 3)).astype(float)
     y, weights = (
-        (X.sum(axis=1) + random.normal(0, 2, 3000)).clip(3, 5).round(),
+        (X.sum(axis=1) + random.normal(0, 1, 3000)).clip(3, 5).round(),
         random.uniform(0.1, 2, 3000),
     )
     model = clone(model).set_params(gamma=0.5).fit(store(X), y, weights)

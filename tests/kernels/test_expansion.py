@@ -51,6 +51,7 @@ def test_choices_are_those_of_float64_even_on_the_boundary():
         Team(2),
         lambda sums: sums[0] > level,
         lambda sums, error: abs(sums[0] - level) <= error,
+        is_choice=True,
     )
     is_clear = np.abs(exact - level) > 1e-10
     assert_array_equal(is_above[is_clear], (exact > level)[is_clear])

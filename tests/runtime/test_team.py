@@ -3,6 +3,7 @@ import time
 
 import joblib
 import pytest
+from support import run_python
 
 from widemargin.runtime.team import Team, count_threads
 
@@ -54,3 +55,20 @@ def test_threads_follow_joblibs_share(monkeypatch):
     assert count_threads(-10_000) == 1
     shares = joblib.Parallel(2)(joblib.delayed(count_threads)(None) for _ in range(2))
     assert shares == [max(joblib.cpu_count() // 2, 1)] * 2
+
+
+def test_a_thread_can_go_on_working_after_the_main_thread_ends():
+    program = """
+        import threading
+        from widemargin.runtime.team import Team
+
+        def work():
+            threading.main_thread().join()
+            done = []
+            Team(2).run(done.append, range(5))
+            print(sorted(done))
+
+        Team(2).run(int, range(5))
+        threading.Thread(target=work).start()
+    """
+    assert run_python(program).strip() == "[0, 1, 2, 3, 4]"

@@ -102,11 +102,8 @@ class KernelClassifier(ClassifierMixin, KernelMachine, ABC):
             # As in LIBSVM, P(first class) = 1 / (1 + exp(A f + B)), with f positive for it.
             self.probA_, self.probB_ = -calibration.calibrate(training, machines, self.tol, random)
 
-        self.classes_, self.class_weight_, self._scheme = (
-            labels.classes,
-            labels.class_weights,
-            scheme,
-        )
+        self.classes_, self.class_weight_ = labels.classes, labels.class_weights
+        self._scheme = scheme
         signed = scheme.sign * intercepts + 0.0, self._unit, scheme.sign * factors
         coefficients = self._adopt(training, solutions, *signed, labels.numbers)
         support_labels = labels.numbers[self.support_]
@@ -122,8 +119,8 @@ class KernelClassifier(ClassifierMixin, KernelMachine, ABC):
         class, or for each pair of classes if `decision_function_shape` is "ovo"."""
         X = self._check_new_rows(X)
         if self.decision_function_shape == "ovo" and len(self.classes_) > 2:
-            return self._evaluate(X, np.transpose)
-        return self._evaluate(X, self._scheme.class_scores)
+            return self._evaluate(X, np.transpose, self._scheme.is_close)
+        return self._evaluate(X, self._scheme.class_scores, self._scheme.is_close)
 
     def predict(self, X: Any) -> np.ndarray:
         """The class with the highest score or, with `probability=True`, probability."""
@@ -132,12 +129,11 @@ class KernelClassifier(ClassifierMixin, KernelMachine, ABC):
             raise ValueError("break_ties must be False when decision_function_shape is 'ovo'")
         X = self._check_new_rows(X)
         if len(self.probA_) and hasattr(self, "predict_proba"):
-            return self.classes_[
-                self._evaluate(X, lambda scores: self._chances(scores).argmax(axis=1))
-            ]
+            chosen = self._evaluate(X, lambda scores: self._chances(scores).argmax(axis=1))
+            return self.classes_[chosen]
         breaks_ties = bool(self.break_ties) and not (is_by_pair and len(self.classes_) > 2)
         choose = partial(self._scheme.choose, break_ties=breaks_ties)
-        return self.classes_[self._evaluate(X, choose, self._scheme.is_close)]
+        return self.classes_[self._evaluate(X, choose, self._scheme.is_close, is_choice=True)]
 
     def _chances(self, scores: np.ndarray) -> np.ndarray:
         logits = self.probA_[:, None] * scores + self._scheme.sign * self.probB_[:, None]

@@ -41,9 +41,8 @@ def _index(rows: np.ndarray, labels: np.ndarray | None) -> tuple[np.ndarray, np.
 def _less(vectors: Any, origin: np.ndarray) -> Any:
     if not sparse.issparse(vectors):
         return vectors - origin
-    return vectors - sparse.csr_array(np.ones((vectors.shape[0], 1))) @ sparse.csr_array(
-        origin[None]
-    )
+    ones = sparse.csr_array(np.ones((vectors.shape[0], 1)))
+    return vectors - ones @ sparse.csr_array(origin[None])
 
 
 class KernelMachine(CallbackSupportMixin, BaseEstimator):
@@ -83,8 +82,9 @@ class KernelMachine(CallbackSupportMixin, BaseEstimator):
             return None
         rows, all_outputs, values, _ = self._last
         start = np.zeros(count_rows(training.X))
-        is_own = (all_outputs == output) & (rows < len(start))
-        start[rows[is_own]] = values[is_own]
+        own = slice(*np.searchsorted(all_outputs, [output, output + 1]))
+        is_present = rows[own] < len(start)
+        start[rows[own][is_present]] = values[own][is_present]
         return training.copies.merge(start)
 
     def _adopt(
@@ -188,7 +188,9 @@ class KernelMachine(CallbackSupportMixin, BaseEstimator):
         X = check_rows(self, X, is_training=False)
         return X.toarray() if sparse.issparse(X) and not isinstance(self.kernel_, Kernel) else X
 
-    def _evaluate(self, X: Any, finish: Finish, is_close: IsClose | None = None) -> np.ndarray:
+    def _evaluate(
+        self, X: Any, finish: Finish, is_close: IsClose | None = None, is_choice: bool = False
+    ) -> np.ndarray:
         """Apply `finish` to the outputs' scores (outputs x rows), a few checked rows at a time."""
         intercepts = self.intercept_[:, None]
         return self._expansion(
@@ -196,4 +198,5 @@ class KernelMachine(CallbackSupportMixin, BaseEstimator):
             Team(self.n_jobs),
             lambda sums: finish(sums + intercepts),
             is_close and (lambda sums, error: is_close(sums + intercepts, error)),
+            is_choice,
         )

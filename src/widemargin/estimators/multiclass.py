@@ -70,12 +70,10 @@ class OneVsOne:
         return self._votes(scores > 0).argmax(axis=0)
 
     def is_close(self, scores: np.ndarray, error: float) -> np.ndarray:
-        """Whether the winner of the vote could be tied or beaten."""
-        most, least = self._votes(scores > error), self._votes(scores >= -error)
-        # A doubtful machine counts for its second class in one tally and its first in the other.
-        doubtful = abs(self._incidence) @ (np.abs(scores) <= error)
-        sure = (most + least - doubtful) / 2
-        return np.count_nonzero(sure + doubtful >= sure.max(axis=0), axis=0) > 1
+        """Whether a vote could change, or the winner depends on breaking a tie."""
+        votes = self._votes(scores > 0)
+        is_tied = np.count_nonzero(votes == votes.max(axis=0), axis=0) > 1
+        return is_tied | (np.abs(scores).min(axis=0) <= error)
 
     def probabilities(self, chances: np.ndarray) -> np.ndarray:
         """Pairwise coupling: the p that minimises the sum of (r_ji p_i - r_ij p_j)^2.

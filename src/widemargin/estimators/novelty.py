@@ -8,12 +8,17 @@ from sklearn.base import OutlierMixin
 
 from widemargin.estimators.callbacks import fit_task
 from widemargin.estimators.machine import KernelChoice, KernelMachine
+from widemargin.estimators.multiclass import Binary
 from widemargin.estimators.parameters import store_parameters
 from widemargin.estimators.training import Training
 from widemargin.kernels.expansion import by_tasks
 from widemargin.kernels.supplied import Precomputed
 from widemargin.runtime.team import Team
 from widemargin.solvers.smo.problem import Outcome, Problem, Solution
+
+
+def _side(scores: np.ndarray) -> np.ndarray:
+    return np.where(scores >= 0, 1, -1)
 
 
 class NoveltyDetector(OutlierMixin, KernelMachine, ABC):
@@ -83,7 +88,7 @@ class NoveltyDetector(OutlierMixin, KernelMachine, ABC):
 
     def predict(self, X: Any) -> np.ndarray:
         """+1 for a row inside the learned region, and -1 for one outside."""
-        return np.where(self.decision_function(X) >= 0, 1, -1)
+        return _side(self.decision_function(X))
 
 
 class OneClassSVM(NoveltyDetector):
@@ -102,15 +107,12 @@ class OneClassSVM(NoveltyDetector):
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Positive inside the learned region and negative outside."""
-        return self._evaluate(self._check_new_rows(X), np.ravel)
+        return self._evaluate(self._check_new_rows(X), np.ravel, Binary().is_close)
 
     def predict(self, X: Any) -> np.ndarray:
         """+1 for a row inside the learned region, and -1 for one outside."""
-        return self._evaluate(
-            self._check_new_rows(X),
-            lambda scores: np.where(scores[0] >= 0, 1, -1),
-            lambda scores, error: np.abs(scores[0]) <= error,
-        )
+        X, is_close = self._check_new_rows(X), Binary().is_close
+        return self._evaluate(X, lambda scores: _side(scores[0]), is_close, is_choice=True)
 
 
 class SVDD(NoveltyDetector):

@@ -140,12 +140,18 @@ class Expansion:
             self._passes = passes
 
     def __call__(
-        self, X: Any, team: Team, finish: Finish, is_close: IsClose | None = None
+        self,
+        X: Any,
+        team: Team,
+        finish: Finish,
+        is_close: IsClose | None = None,
+        is_choice: bool = False,
     ) -> np.ndarray:
-        """With `is_close`, `finish` makes a choice, which is the one that float64 gives."""
+        """Rows that are close get float64. If `finish` makes a choice, and no other row's choice
+        could change, those others can bear a larger error."""
         self.prepare(team)
         first, wide = self._passes[0], self._passes[-1]
-        if self._error > (LARGEST_ERROR_FOR_CHOICES if is_close else 1) * self._tolerance:
+        if self._error > (LARGEST_ERROR_FOR_CHOICES if is_choice else 1) * self._tolerance:
             first = wide
 
         def evaluate(X: Any) -> np.ndarray:
@@ -176,7 +182,12 @@ class Hyperplanes:
         pass
 
     def __call__(
-        self, X: Any, team: Team, finish: Finish, is_close: IsClose | None = None
+        self,
+        X: Any,
+        team: Team,
+        finish: Finish,
+        is_close: IsClose | None = None,
+        is_choice: bool = False,
     ) -> np.ndarray:
         def evaluate(X: Any) -> np.ndarray:
             sums = (X @ self._columns).T

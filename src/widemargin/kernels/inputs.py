@@ -26,6 +26,8 @@ def check_matrix(X: Any, estimator: Any = None, must_sort: bool = True) -> Matri
     if not sparse.issparse(X):
         # Dates and durations get this far, and count as their numbers, as in scikit-learn.
         return X if X.dtype.kind in "biuf" else check_array(X.astype(np.float64), input_name="X")
+    if X.nnz and not 0 <= X.indices.min() <= X.indices.max() < X.shape[1]:
+        raise ValueError(f"X is damaged: it has entries outside its {X.shape[1]} columns.")
     if must_sort and not X.has_canonical_format:
         X = X.astype(np.float64, copy=False)
         # Transposing twice sorts in linear time, at a cost in memory for each column.

@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from functools import cache
 from typing import TypeVar
 
@@ -101,7 +102,9 @@ class Team:
 
         try:
             while len(helpers) < len(pending) - 1 and self._recruit():
-                helpers.append(_pool().submit(assist))
+                # The pool refuses work once the main thread has ended, and this one goes on alone.
+                with suppress(RuntimeError):
+                    helpers.append(_pool().submit(assist))
             work()
             self._join(helpers)
         except BaseException as error:

@@ -18,7 +18,7 @@ from widemargin.runtime.scratch import aligned, scratch
 REPLAY_COST = 0.4  # nanoseconds to read one float32 value back
 GATHER_COST = 3.0  # and one value far from the last
 SLAB = 64 << 20  # bytes asked of the system at a time, enough for it to use huge pages
-WIDEST_TASK = 2048  # columns, which bounds the scratch for rows that find no room
+WIDEST_TASK = 512  # columns, which bounds the scratch for rows that find no room
 
 
 class RowCache:

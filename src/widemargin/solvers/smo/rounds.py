@@ -1,4 +1,4 @@
-"""The policy of block SMO: what to solve next, when to shrink, and when to believe the gap.
+"""The policy of block SMO: what to solve next, and when to shrink.
 
 Every decision but the deadline rests on counts and modelled costs, so a fit repeats exactly.
 """
@@ -7,8 +7,9 @@ import math
 import time
 from dataclasses import dataclass, replace
 
-from widemargin.solvers.smo.backend import Order, Round, Survey, Workspace
+from widemargin.solvers.smo.backend import Order, Survey, Workspace
 from widemargin.solvers.smo.problem import Outcome, Problem, Solution
+from widemargin.solvers.smo.stopping import Judge
 
 LARGEST_BLOCK = 2048
 ROUND_COST = 150e3  # nanoseconds that a round takes besides its arithmetic
@@ -16,11 +17,9 @@ ROUND_COST = 150e3  # nanoseconds that a round takes besides its arithmetic
 BLOCK_REDUCTION = 0.1
 WHOLE_REDUCTION = 1e-5  # and one of all awake rows to this, which float32 can still resolve
 TINY = 50  # rows, up to which two more digits take microseconds
+SURVEY_COST, SHRINK_COST = 10, 30  # nanoseconds for each awake row
 STEPS_PER_VARIABLE = 40  # A block that needs more is ill-conditioned.
 NEWTON_BUDGET = 200  # multiplications per entry of the block, at first
-NOISE_SAFETY = 8  # In float64 the error is taken to be at most so many times the noise.
-MOST_REFRESHES = 3
-PATIENCE = 30  # rounds without a smaller gap, once it is near the noise
 
 
 @dataclass(frozen=True)
@@ -46,157 +45,73 @@ class Run:
 
     def __init__(self, space: Workspace, problem: Problem, limits: Limits, steps: int) -> None:
         self._space, self._problem, self._limits, self._steps = space, problem, limits, steps
-        self.gap, self._tolerance = math.inf, problem.tolerance
-        self._aim = 0.95  # of the tolerance; the rest is room for rounding
-        self._outcome = Outcome.SOLVED
-        self._rounds = self._refreshes = self._idle_rounds = 0
-        self._noise, self._best_gap, self._first_gap = 0.0, math.inf, math.inf
+        self._judge, self._may_shrink = Judge(space, problem), limits.shrinking
+        self.gap, self._rounds = math.inf, 0
+        self._cut_short: Outcome | None = None
         self._newton_budget, self._last_moved = 0.0, math.inf
         # Shrinking waits until idle rows have cost as much as it would (ski rental).
         self._waste = self._price = 0.0
 
-    @property
-    def _goal(self) -> float:
-        return self._aim * self._tolerance
-
     def advance(self) -> bool:
         """Do the next piece of work. Returns False once there is none."""
-        survey = self._space.survey()
+        space, judge = self._space, self._judge
+        survey = space.survey()
         self.gap = survey.gap
-        if not self._rounds:
-            self._first_gap = max(self.gap, 1.0)
-        if divisor := self._problem.divisor:
-            self._tolerance = self._problem.tolerance * min(max(divisor(survey.levels), 0), 1)
-        if self._outcome is not Outcome.SOLVED:
+        if self._cut_short:
             return False
-        if self.gap <= self._goal or self._is_at_noise():
-            return self._wake() or not self._is_settled()
-        if self._steps >= self._limits.steps:
-            self._stop(Outcome.OUT_OF_STEPS)
-        elif self._rounds and self._is_out_of_time():
-            self._stop(Outcome.OUT_OF_TIME)
+        judge.see(survey)
+        if judge.is_stuck or self.gap <= judge.goal:
+            # Rounding could otherwise have rows fall asleep and wake for ever.
+            self._may_shrink &= not judge.is_stuck
+            self._waste = self._price = 0.0
+            if not space.wake():
+                return not judge.is_settled()
+            judge.start_afresh()
+        elif cut_short := self._limit_reached():
+            self._cut_short = cut_short
+            space.wake()
         elif self._should_shrink(survey):
-            self._space.shrink()
+            space.shrink()
             self._waste = self._price = 0.0
         else:
             self._step(survey)
         return True
 
     def close(self) -> Solution:
-        doubt = NOISE_SAFETY * self._noise if self._outcome is Outcome.OUT_OF_PRECISION else 0
-        solution = self._space.close()
-        return replace(solution, gap=solution.gap + doubt, steps=self._steps, outcome=self._outcome)
+        solution, unresolved = self._space.close(), self._judge.unresolved
+        if unresolved is not None:
+            solution = replace(solution, gap=unresolved, outcome=Outcome.OUT_OF_PRECISION)
+        return replace(solution, steps=self._steps, outcome=self._cut_short or solution.outcome)
 
-    def _stop(self, outcome: Outcome) -> None:
-        self._outcome = outcome
-        self._wake()
-
-    def _wake(self) -> bool:
-        self._waste = self._price = 0.0
-        self._best_gap = math.inf
-        woke = self._space.wake()
-        if woke and self._idle_rounds:
-            # Leaves one round's grace, so that a gap that cannot fall still ends the run.
-            self._idle_rounds = PATIENCE - 1
-        return woke
-
-    def _is_out_of_time(self) -> bool:
+    def _limit_reached(self) -> Outcome | None:
+        if self._steps >= self._limits.steps:
+            return Outcome.OUT_OF_STEPS
         deadline = self._limits.deadline
-        return deadline < math.inf and time.monotonic() + self._space.wake_seconds() > deadline
+        is_timed = self._rounds > 0 and deadline < math.inf
+        is_late = is_timed and time.monotonic() + self._space.wake_seconds() > deadline
+        return Outcome.OUT_OF_TIME if is_late else None
 
     def _should_shrink(self, survey: Survey) -> bool:
         is_due = self._waste > self._price * survey.awake + ROUND_COST
-        return self._limits.shrinking and is_due and 4 * survey.idle > survey.awake
-
-    def _is_at_noise(self) -> bool:
-        """Whether rounding keeps the gap from falling further, or has swamped the problem."""
-        if self._idle_rounds >= PATIENCE:
-            return True
-        return not self._space.is_narrow and not min(self.gap, self._first_gap) >= self._noise
+        return self._may_shrink and is_due and 4 * survey.idle > survey.awake
 
     def _step(self, survey: Survey) -> None:
-        space = self._space
-        size = block_size(survey, space.entry_cost, self._last_moved)
+        size = block_size(survey, self._space.entry_cost, self._last_moved)
         is_thorough = size >= survey.variables or (self._newton_budget and 2 * survey.free < size)
-        tolerance = max(
-            0.95 * self._goal, self.gap * (WHOLE_REDUCTION if is_thorough else BLOCK_REDUCTION)
-        )
+        reduction = WHOLE_REDUCTION if is_thorough else BLOCK_REDUCTION
+        tolerance = max(0.95 * self._judge.goal, reduction * self.gap)
         if len(self._problem.rows) <= TINY:
             tolerance /= 100
-        if not space.is_narrow:
-            tolerance = max(tolerance, self._noise / 2)
+        tolerance = max(tolerance, self._judge.floor / 2)
         enough = STEPS_PER_VARIABLE * max(size, 250)
         steps = int(min(enough, self._limits.steps - self._steps))
-        done = space.step(Order(size, tolerance, steps, self._newton_budget, self._limits.deadline))
+        order = Order(size, tolerance, steps, self._newton_budget, self._limits.deadline)
+        done = self._space.step(order)
+
         self._steps, self._rounds = self._steps + done.steps, self._rounds + 1
-        self._waste += survey.idle * (done.repeat_cost + 10)
-        self._last_moved = done.moved
-        self._price = done.restart_cost + 30
+        self._waste += survey.idle * (done.repeat_cost + SURVEY_COST)
+        self._price, self._last_moved = done.restart_cost + SHRINK_COST, done.moved
         if done.steps >= enough:
             self._newton_budget = max(4 * self._newton_budget, NEWTON_BUDGET * size * size)
         if self._newton_budget or not done.moved or self._rounds % 4 == 0:
-            self._watch_rounding(done)
-
-    def _watch_rounding(self, done: Round) -> None:
-        self._noise = self._space.noise()
-        if not done.moved:
-            self._idle_rounds = PATIENCE
-        elif self.gap < self._best_gap:
-            self._best_gap, self._idle_rounds = self.gap, 0
-        elif self.gap < 1000 * self._noise and not self._space.is_narrow:
-            self._idle_rounds += 1
-        # Refreshes repair a moderate error in less time than float64 would take.
-        limit = min(50 * max(self._tolerance, 1e-3), 1000 * self.gap)
-        if self._space.is_narrow and self._noise > limit:
-            self._widen()
-
-    def _widen(self) -> None:
-        self._space.widen()
-        self._noise, self._best_gap, self._idle_rounds = self._space.noise(), math.inf, 0
-        self._waste = self._price = 0.0
-
-    def _is_settled(self) -> bool:
-        """With every row awake and no more to gain, whether the run may end."""
-        self._noise = self._space.noise()
-        if self.gap + 100 * self._noise <= self._tolerance:
-            return True
-        return (
-            self._is_settled_in_float32()
-            if self._space.is_narrow
-            else self._is_settled_in_float64()
-        )
-
-    def _aim_lower(self, doubt: float) -> None:
-        self._aim = min(1 - 1.1 * doubt / self._tolerance, 0.95 * self._aim)
-
-    def _is_settled_in_float32(self) -> bool:
-        if self.gap > self._goal:
-            self._widen()
-            return False
-        doubt = self._space.audit()
-        if self.gap + doubt <= self._tolerance:
-            return True
-        if doubt < self._tolerance / 2:
-            self._aim_lower(doubt)
-        elif self._refreshes < MOST_REFRESHES:
-            self._space.refresh()
-            self._refreshes += 1
-        else:
-            self._widen()
-        return False
-
-    def _is_settled_in_float64(self) -> bool:
-        doubt, asked = NOISE_SAFETY * self._noise, self._problem.tolerance
-        is_in_reach = doubt < 0.8 * self._tolerance
-        if is_in_reach and self._refreshes <= MOST_REFRESHES:
-            # Errors add up over the rounds, so start again from the coefficients, once.
-            self._refreshes = MOST_REFRESHES + 1
-            self._widen()
-            return False
-        if is_in_reach and self._tolerance - doubt < self.gap <= self._goal:
-            self._aim_lower(doubt)
-            return False
-        # What a divisor asked beyond the problem's own tolerance need only keep three digits.
-        if not self.gap + doubt <= min(asked, self._tolerance / asked * max(asked, 1e-3)):
-            self._outcome = Outcome.OUT_OF_PRECISION
-        return True
+            self._judge.watch(has_moved=done.moved > 0)
