@@ -88,6 +88,7 @@ def test_a_libsvm_row_may_hold_only_its_label(read):
         ("a,b,c\n" + table(","), "--target. The columns are 'a', 'b', 'c'"),
         ("#DIV/0!\t2\t1\n" + table(), "line 1, column 1: '#DIV/0!' is not a number"),
         ("about 3\t2\t1\n" + table(), "line 1, column 1: 'about 3'"),
+        ("about 3\t2\t1\n" + table() * 30, "line 1"),
         ("1\t2\n" + table(), "line 1 has 2 cells where most have 3"),
         (table() + "\n1\t2\t3\t4\n", "line 6 has 4 cells"),
         (table() + "1\tinf\t1\n", "line 5, column 2: 'inf'"),

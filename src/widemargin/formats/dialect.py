@@ -53,7 +53,8 @@ def _is_data(row: list[str], width: int, labels: set[str]) -> bool:
     """Even a damaged row of data must not pass for a title, which would drop it unseen."""
     filled = [cell for cell in row if cell]
     if len(row) != width:
-        return bool(filled) and all(map(is_number, filled[:-1] or filled))
+        numbers = sum(map(is_number, filled))
+        return 2 * numbers > len(filled) or (numbers > 0 and all(map(is_number, filled[:-1])))
     # Columns may be named by numbers, but the label's name gives such a header away.
     if {cell.casefold() for cell in row} & (set(TARGET_NAMES) - labels):
         return False
