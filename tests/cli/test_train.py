@@ -30,7 +30,7 @@ def test_the_figures_are_scikit_learns_and_the_picture_is_drawn(tmp_path):
     rows = np.loadtxt(MOONS)
     peer = svm.SVC(kernel="linear", C=3).fit(rows[:, :2], rows[:, 2])
 
-    assert lines["Error rate"] == f"{1 - peer.score(rows[:, :2], rows[:, 2]):.2%} on moons.txt"
+    assert lines["Error rate"] == f"{1 - peer.score(rows[:, :2], rows[:, 2]):.2%} on {MOONS}"
     assert float(lines["Margin width"]) == pytest.approx(2 / np.linalg.norm(peer.coef_), rel=2e-3)
     assert int(lines["Support vectors"]) == len(peer.support_)
     assert imread(tmp_path / "图.png").std() > 0.05
@@ -50,7 +50,7 @@ def test_libsvm_files_of_different_widths_and_no_picture_beyond_two_features(tmp
     dump_svmlight_file(X * [1, 1, 1, 0], y, str(tmp_path / "train"), zero_based=False)
     dump_svmlight_file(X * [1, 1, 1, 0.01], y, str(tmp_path / "test"), zero_based=False)
     lines = report(tmp_path / "train", "--test", tmp_path / "test", "--plot", tmp_path / "a.png")
-    assert lines["Error rate"] == "0.00% on test" and "3 pairs" in lines["Margin width"]
+    assert lines["Error rate"].startswith("0.00% on") and "3 pairs" in lines["Margin width"]
     assert "needs 2 features" in lines["Picture"] and not (tmp_path / "a.png").exists()
 
 

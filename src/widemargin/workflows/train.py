@@ -41,6 +41,12 @@ def _check_classes(data: Dataset, path: Any) -> None:
     raise DataError(f"{path}: {fault}. If the labels are in another column, give --target.")
 
 
+def _widen(data: Dataset, first_index: int, width: int) -> Dataset:
+    columns = data.X.indices + (data.first_index - first_index)
+    X = sparse.csr_array((data.X.data, columns, data.X.indptr), (len(data.y), width))
+    return replace(data, X=X, first_index=first_index)
+
+
 def _match(test: Dataset, data: Dataset, path: Any) -> tuple[Dataset, Dataset]:
     """Both with the same columns, and the test labels spelled as in training."""
     if (test.y.dtype.kind == "U") != (data.y.dtype.kind == "U") or test.y.dtype.kind == "f":
@@ -52,24 +58,14 @@ def _match(test: Dataset, data: Dataset, path: Any) -> tuple[Dataset, Dataset]:
         # This format does not state its width, and a feature that a file lacks is zero.
         first = min(test.first_index, data.first_index)
         width = max(each.first_index + each.X.shape[1] for each in (test, data)) - first
-        test, data = (
-            replace(
-                each,
-                X=sparse.csr_array(
-                    (each.X.data, each.X.indices + (each.first_index - first), each.X.indptr),
-                    (len(each.y), width),
-                ),
-            )
-            for each in (test, data)
-        )
+        test, data = _widen(test, first, width), _widen(data, first, width)
     elif test.feature_names and data.feature_names and test.feature_names != data.feature_names:
         names = [name.casefold() for name in test.feature_names]
         for name in data.feature_names:
             if names.count(name.casefold()) != 1:
                 raise DataError(f"{path}: it needs one column named {name!r}, as in training.")
-        test = replace(
-            test, X=test.X[:, [names.index(each.casefold()) for each in data.feature_names]]
-        )
+        columns = [names.index(name.casefold()) for name in data.feature_names]
+        test = replace(test, X=test.X[:, columns])
     if test.X.shape[1] != data.X.shape[1]:
         raise DataError(f"{path}: it has {test.X.shape[1]} features, not {data.X.shape[1]}.")
     return test, data
@@ -87,10 +83,8 @@ def _cross_validate(model: SVC, data: Dataset) -> tuple[float | None, str]:
         held, kept = (folds == fold).nonzero()[0], (folds != fold).nonzero()[0]
         if len(held):
             predicted = clone(model).fit(data.X[kept], data.y[kept]).predict(data.X[held])
-            errors, tested = (
-                errors + int(np.count_nonzero(predicted != data.y[held])),
-                tested + len(held),
-            )
+            errors += int(np.count_nonzero(predicted != data.y[held]))
+            tested += len(held)
     method = f"on {tested:,} held-out rows" if is_large else f"by {FOLDS}-fold cross-validation"
     return (errors / tested, method) if tested else (None, "too few rows to hold any out")
 
@@ -117,16 +111,12 @@ def train(
 
     model.fit(data.X, data.y)
     if test_data:
-        error_rate, method = (
-            1 - model.score(test_data.X, test_data.y),
-            f"on {Path(test or '').name}",
-        )
+        error_rate, method = 1 - model.score(test_data.X, test_data.y), f"on {test}"
     else:
         error_rate, method = _cross_validate(clone(model).set_params(verbose=False), data)
     if picture and data.X.shape[1] == 2:
-        pictures.save_boundary(
-            model, data, f"{Path(path).name}: {model.kernel} kernel, C={model.C:g}", picture
-        )
+        title = f"{Path(path).name}: {model.kernel} kernel, C={model.C:g}"
+        pictures.save_boundary(model, data, title, picture)
     else:
         picture = None
     return TrainingReport(model, data, error_rate, method, 1 - model.score(data.X, data.y), picture)

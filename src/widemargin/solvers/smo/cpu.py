@@ -84,7 +84,8 @@ class CpuWorkspace:
         self._weights = coefficient.sum(axis=0)
         self._auditor: Auditor | None = None
         self._kept = np.empty(0, np.intp)  # the last block's free variables
-        self._pace = 1e-9  # seconds to a modelled nanosecond
+        # Seconds to a modelled nanosecond: the least seen, since overheads slow small updates.
+        self._pace: float | None = None
         self._set_awake(np.arange(count))
         # Rows that fell asleep together, with the weights for which their scores hold.
         self._sleepers: list[tuple[np.ndarray, np.ndarray]] = []
@@ -174,7 +175,8 @@ class CpuWorkspace:
             costs = self._updater.update(awake.score, places, changes, is_free[moved])
             modelled = len(self._places) * self._gram.evaluator.sum_cost(len(moved))
             if not costs[1]:
-                self._pace = (time.perf_counter() - started) / modelled
+                pace = (time.perf_counter() - started) / modelled
+                self._pace = min(self._pace or pace, pace)
         return Round(steps + smo_steps, len(moved), *costs)
 
     def _update_from_block(
@@ -211,7 +213,7 @@ class CpuWorkspace:
 
     def wake_seconds(self) -> float:
         cost = self._gram.evaluator.sum_cost
-        return self._pace * sum(
+        return (self._pace or 1e-9) * sum(
             len(places) * cost(int(np.count_nonzero(self._weights != weights)))
             for places, weights in self._sleepers
         )
