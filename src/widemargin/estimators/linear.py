@@ -141,10 +141,8 @@ class LinearMachine(CallbackSupportMixin, BaseEstimator):
 
     def _evaluate(self, X: Any, finish: Finish) -> np.ndarray:
         check_is_fitted(self)
-        X, intercepts = (
-            check_rows(self, X, is_training=False, must_sort=False),
-            np.reshape(self.intercept_, (-1, 1)),
-        )
+        X = check_rows(self, X, is_training=False, must_sort=False)
+        intercepts = np.reshape(self.intercept_, (-1, 1))
         planes = Hyperplanes(
             self.coef_ if sparse.issparse(self.coef_) else np.atleast_2d(self.coef_)
         )

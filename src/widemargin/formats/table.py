@@ -48,10 +48,14 @@ def _parse(lines: list[str], numbers: list[int], dialect: Dialect) -> pd.DataFra
 
 
 def _find_target(names: list[str] | None, width: int, target: str | None) -> int:
+    if names is None and target is None:
+        return width - 1
+    numbered = int(target) - 1 if target and target.isdecimal() else -1
+    is_numbered = 0 <= numbered < width
     if names is None:
-        if target is not None and not (target.isdecimal() and 1 <= int(target) <= width):
+        if not is_numbered:
             raise DataError(f"it has no header, so --target must be a number from 1 to {width}.")
-        return width - 1 if target is None else int(target) - 1
+        return numbered
     folded = [name.casefold() for name in names]
     if target is not None and names.count(target) == 1:
         return names.index(target)
@@ -60,8 +64,8 @@ def _find_target(names: list[str] | None, width: int, target: str | None) -> int
         found = [place for place, name in enumerate(folded) if name in wanted]
         if len(found) == 1:
             return found[0]
-    if target is not None and target.isdecimal() and 1 <= int(target) <= width:
-        return int(target) - 1
+    if is_numbered:
+        return numbered
     shown = ", ".join(map(repr, names[:30])) + (", ..." if len(names) > 30 else "")
     raise DataError(f"say which column holds the labels with --target. The columns are {shown}.")
 
