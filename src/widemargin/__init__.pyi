@@ -3,6 +3,7 @@ from .estimators.classifiers import SVC, NuSVC
 from .estimators.linear import LinearSVC, LinearSVR
 from .estimators.novelty import SVDD, OneClassSVM
 from .estimators.regressors import SVR, NuSVR
+from .formats.model_file import load, save
 from .formats.reading import read_data
 
 __all__ = [
@@ -15,6 +16,8 @@ __all__ = [
     "NuSVR",
     "OneClassSVM",
     "kernels",
+    "load",
     "plots",
     "read_data",
+    "save",
 ]
