@@ -1,0 +1,51 @@
+"""What is stored of each class: its constructor's parameters, and what this table names.
+
+Every name here is part of the format. Files that use it must open in every later release.
+"""
+
+from typing import NamedTuple
+
+from widemargin.estimators.classifiers import SVC, NuSVC
+from widemargin.estimators.linear import LinearSVC, LinearSVR
+from widemargin.estimators.novelty import SVDD, OneClassSVM
+from widemargin.estimators.regressors import SVR, NuSVR
+from widemargin.formats.model_file.parts import DIAGONAL, EXPANSION, SCHEME, START, Part
+from widemargin.kernels import functions
+from widemargin.kernels.supplied import Precomputed
+
+# Prediction needs neither, so a splitter or a scoring function is replaced by its description.
+SEARCH_ONLY = "cv", "scoring"
+
+
+class Record(NamedTuple):
+    type: type
+    fitted: tuple[str, ...] = ()  # public attributes
+    parts: tuple[Part, ...] = ()  # restored in this order, after the attributes
+    optional: tuple[str, ...] = ("feature_names_in_",)
+
+
+_LINEAR = "n_features_in_", "coef_", "intercept_", "n_iter_"
+_MACHINE = (
+    *("n_features_in_", "shape_fit_", "kernel_", "intercept_", "dual_coef_"),
+    *("support_", "support_vectors_", "n_support_", "n_iter_", "kkt_gap_", "fit_status_"),
+)
+_CLASSIFIER = *_MACHINE, "classes_", "class_weight_", "probA_", "probB_", "margin_"
+_KERNELS = (
+    *(functions.Linear, functions.Polynomial, functions.RBF, functions.Sigmoid),
+    *(functions.Laplacian, functions.ChiSquared, functions.Sum, Precomputed),
+)
+
+RECORDS = {
+    record.type.__name__: record
+    for record in [
+        *map(Record, _KERNELS),
+        Record(SVC, _CLASSIFIER, (EXPANSION, START, SCHEME)),
+        Record(NuSVC, _CLASSIFIER, (EXPANSION, START, SCHEME)),
+        Record(SVR, _MACHINE, (EXPANSION, START)),
+        Record(NuSVR, _MACHINE, (EXPANSION, START)),
+        Record(OneClassSVM, (*_MACHINE, "offset_"), (EXPANSION, START)),
+        Record(SVDD, (*_MACHINE, "offset_", "radius_"), (EXPANSION, START, DIAGONAL)),
+        Record(LinearSVC, (*_LINEAR, "classes_")),
+        Record(LinearSVR, _LINEAR),
+    ]
+}
