@@ -1,3 +1,4 @@
-from widemargin.cli.main import app
+from widemargin.cli.entry import run
 
-app(prog_name="widemargin")
+if __name__ == "__main__":  # A process that is spawned may import this again.
+    run()

@@ -61,3 +61,14 @@ def train(
         )
         report = workflow.train(data, model, target=target, test=test, plot=plot)
     typer.echo(describe(report, wanted_picture=plot is not None))
+
+
+@app.command(
+    add_help_option=False,
+    context_settings={"allow_extra_args": True, "ignore_unknown_options": True},
+)
+def spam(context: typer.Context) -> None:
+    """Learn and filter spam."""
+    from widemargin.cli.spam import main
+
+    raise typer.Exit(main(context.args))
