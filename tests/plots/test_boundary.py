@@ -24,7 +24,7 @@ def test_lines_lie_on_the_boundary_and_margins_and_rings_on_the_support_vectors(
             model.decision_function(line.get_paths()[0].vertices), line.levels[0], atol=1e-3
         )
     (rings,) = (each for each in ax.collections if each.get_label() == "support vectors")
-    assert_array_equal(rings.get_offsets(), model.support_vectors_)
+    assert_array_equal(rings.get_offsets(), X[np.sort(model.support_)])
 
 
 @pytest.mark.filterwarnings("error")
@@ -35,9 +35,3 @@ def test_many_classes_and_names_that_look_like_markup():
     ax.figure.savefig(io.BytesIO())
     assert ax.get_xlabel() == "$a_$"
     assert [text.get_text() for text in ax.get_legend().get_texts()][:3] == [r"$\nope$", "_x", "z"]
-
-
-def test_it_needs_two_features():
-    X, y = clouds(20, 3)
-    with pytest.raises(ValueError, match="two features"):
-        plot_boundary(SVC().fit(X, y), X, y)

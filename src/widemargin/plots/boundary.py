@@ -1,54 +1,120 @@
-"""A classifier's regions in the plane."""
+"""The regions of a classifier or a novelty detector."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import ListedColormap
-from matplotlib.lines import Line2D
-from scipy import sparse
+from matplotlib.colors import to_rgba_array
+from matplotlib.patheffects import withStroke
+from scipy import ndimage
+from sklearn.base import is_outlier_detector
 
-from widemargin.plots.style import MARKERS, class_colours, literal_text
+from widemargin.plots import grid, style
+from widemargin.plots.fitted import Fitted
+from widemargin.plots.inputs import (
+    as_column,
+    count_rows,
+    number_labels,
+    sample,
+    sample_note,
+    take,
+)
+from widemargin.plots.plane import Plane, Projection, Projector
+from widemargin.plots.text import literal_text, short_names
 
-GRID = 500  # points along each axis
+BOUNDARY: dict[str, Any] = {"color": "k", "linewidth": 1.4, "linestyle": "-"}
+MARGINS: dict[str, Any] = {"color": "k", "linewidth": 0.8, "linestyle": "--"}
+ON_THE_MARGIN = 1e-3  # how far a solver may leave a row from it
 
 
-def _as_array(X: Any) -> np.ndarray:
-    return np.asarray(X.toarray() if sparse.issparse(X) else X, np.float64)
+def _trace(ax: Axes, plane: Plane, values: np.ndarray, level: float, line: dict[str, Any]) -> bool:
+    """Returns whether there was anything to draw."""
+    if not values.min() < level < values.max():
+        return False
+    across, up = np.linspace(plane.box[0], plane.box[1], len(values)).T
+    ax.contour(across, up, values, [level], **{f"{key}s": line[key] for key in line})
+    return True
 
 
-def _grid(points: np.ndarray) -> tuple[np.ndarray, ...]:
-    low, high = points.min(axis=0), points.max(axis=0)
-    border = np.where(high > low, 0.08 * (high - low), 1)
-    return np.meshgrid(*np.linspace(low - border, high + border, GRID).T)
+def _draw_regions(ax: Axes, plane: Plane, colours: list[Any], has_margins: bool) -> list[Any]:
+    """Returns the legend's keys for the lines."""
+    count = len(colours)
+    regions = grid.evaluate(plane.regions, plane.box, np.arange(count - 1) + 0.5, plane.points)
+    regions = np.rint(regions).astype(np.intp)
+    tints = (255 * (0.82 + 0.18 * to_rgba_array(colours)[:, :3])).astype(np.uint8)
+    ax.imshow(tints[regions], extent=tuple(plane.box.T.flat), origin="lower", aspect="auto")
+    if not plane.is_boundary:
+        return []
+
+    margins = ([-1, 1] if count == 2 else [1]) if has_margins and plane.scores else []
+    scores = None
+    if plane.scores:
+        levels = sorted([0, *margins]) if count == 2 else margins
+        scores = grid.evaluate(plane.scores, plane.box, levels, plane.points)
+    # Scores give a smoother line, but a model with probabilities need not change class at 0.
+    if count == 2 and scores is not None and np.mean((scores > 0) != regions) < 1e-4:
+        edges = [_trace(ax, plane, scores, 0, BOUNDARY)]
+    else:
+        line = BOUNDARY if count <= 10 else {**BOUNDARY, "linewidth": 0.6}
+        edges = [
+            _trace(
+                ax, plane, ndimage.uniform_filter(np.float32(1) * (regions == own), 3), 0.5, line
+            )
+            for own in np.flatnonzero(np.bincount(regions.ravel()))[count == 2 :]
+        ]
+    keys = [style.line_key("boundary", **BOUNDARY)] * any(edges)
+    if scores is not None and sum(_trace(ax, plane, scores, level, MARGINS) for level in margins):
+        keys.append(style.line_key("margins", **MARGINS))
+    return keys
 
 
-def _draw_regions(model: Any, X: Any, ax: Axes, colours: list[Any]) -> list[Line2D]:
-    """Returns what the lines need in a legend."""
-    across, up = _grid(_as_array(X))
-    grid: Any = np.column_stack([across.ravel(), up.ravel()])
-    if hasattr(X, "columns"):
-        grid = type(X)(dict(zip(X.columns, grid.T, strict=True)))
-    regions = np.searchsorted(model.classes_, model.predict(grid)).reshape(across.shape)
-    extent = across[0, 0], across[0, -1], up[0, 0], up[-1, 0]
-    shading = {"cmap": ListedColormap(colours), "vmin": -0.5, "vmax": len(colours) - 0.5}
-    ax.imshow(regions, extent=extent, origin="lower", aspect="auto", alpha=0.18, **shading)  # type: ignore[arg-type]
+def _draw_rows(
+    ax: Axes, points: np.ndarray, numbers: np.ndarray, names: list[str], colours: list[Any]
+) -> list[Any]:
+    """Returns the legend's keys."""
+    keys, size = [], style.mark_size(len(points))
+    for number in np.unique(numbers):
+        own = points[numbers == number]
+        marks = ax.scatter(
+            own[:, 0],
+            own[:, 1],
+            size,
+            color=colours[number],
+            marker=style.MARKERS[number % len(style.MARKERS)],
+            linewidths=0,
+            alpha=1 if len(points) <= 1000 else 0.7,
+            label=names[number],
+            zorder=1.9 - len(own) / len(points) / 2,  # Rare classes go on top.
+        )
+        keys.append(marks)
+        if 10 < len(names) <= style.MOST_KEYS and max(map(len, names)) <= 6:
+            # So many colours are hard to match with a legend.
+            halo = [withStroke(linewidth=2.5, foreground="w")]
+            text = {"ha": "center", "va": "center", "path_effects": halo, **literal_text()}
+            ax.annotate(names[number], tuple(np.median(own, axis=0)), **text)
+    return keys if len(keys) <= style.MOST_KEYS else []
 
-    def trace(values: np.ndarray, level: float, width: float, style: str) -> None:
-        if values.min() < level < values.max():
-            ax.contour(across, up, values, [level], colors="k", linewidths=width, linestyles=style)
 
-    keys = [Line2D([], [], color="k", linewidth=1.6, label="boundary")]
-    if len(colours) > 2:
-        for number in range(len(colours)):
-            trace((regions == number).astype(float), 0.5, 1.2, "-")
-        return keys
-    scores = model.decision_function(grid).reshape(across.shape)
-    trace(scores, 0, 1.6, "-")
-    trace(scores, -1, 0.9, "--")
-    trace(scores, 1, 0.9, "--")
-    return [*keys, Line2D([], [], color="k", linewidth=0.9, linestyle="--", label="margins")]
+def _finish(ax: Axes, plane: Plane, keys: list[Any], note: str) -> Axes:
+    if keys:
+        style.add_legend(ax, keys)
+    if not plane.names[1]:
+        ax.set_yticks([])
+    across, up = plane.names
+    style.name_axes(ax, across, up or "rows, spread at random", plane.note, note)
+    return ax
+
+
+def _within_margins(fitted: Fitted, features: Any, numbers: np.ndarray) -> np.ndarray:
+    """The rows that a linear machine's loss counts. In training they are its support vectors."""
+    count = len(fitted.machine.classes_)
+    if count == 2:
+        depths = np.where(numbers, 1, -1) * fitted.machine.decision_function(features)
+    else:
+        is_own, depths = numbers[:, None] == np.arange(count), fitted.depths(features)
+        depths = np.where(is_own, depths, -depths).min(axis=1)
+    return (depths <= 1 + ON_THE_MARGIN) & (numbers < count)
 
 
 def plot_boundary(
@@ -57,57 +123,63 @@ def plot_boundary(
     y: Any,
     *,
     feature_names: Sequence[str] | None = None,
+    projection: Projection = "auto",
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw a fitted classifier's regions and boundary over rows of two features.
+    """Draw a fitted classifier's regions, boundary and margins over the rows of X.
 
-    Support vectors are ringed. With two classes, dashed lines mark the margins.
+    Rows that are support vectors are ringed. `model` may be a pipeline or a search, and one or
+    two features are drawn in the units of X. More are projected, and a caption says how:
+    `projection="slice"` cuts the model along two principal components, `"scores"` places rows by
+    the model's scores, and `"auto"` takes the slice if it is true to 90% of the rows.
     """
-    points, y = _as_array(X), np.asarray(y)
-    if points.ndim != 2 or points.shape[1] != 2:
-        raise ValueError(f"plot_boundary needs two features, but X has shape {points.shape}.")
-    if ax is None:
-        from matplotlib import pyplot  # It picks a backend, which callers with axes do not need.
+    fitted, y = Fitted.of(model), as_column(y, "y", count_rows(X))
+    if not hasattr(fitted.machine, "classes_"):
+        raise TypeError("plot_boundary needs a classifier. Use plot_tube or plot_novelty.")
+    classes = list(fitted.machine.classes_)
+    numbers = number_labels(y, classes)
+    if numbers.max() < 0:
+        raise ValueError(f"No label in y is one of the model's classes: {short_names(classes[:9])}")
+    numbers[numbers < 0] = len(classes)
+    rows = sample(len(y), groups=numbers)
+    projector, numbers = Projector(fitted, classes, take(X, rows)), numbers[rows]
+    plane, colours = projector.plane(projection, feature_names), style.class_colours(len(classes))
+    if fitted.is_linear_machine:
+        is_ringed, label = _within_margins(fitted, projector.features, numbers), "within a margin"
+    else:
+        is_ringed, label = fitted.support(projector.features, rows), "support vectors"
 
-        ax = pyplot.gca()
-    colours, text = class_colours(len(model.classes_)), literal_text()
-    lines = _draw_regions(model, X, ax, colours)
-    size = float(np.clip(4000 / len(points), 2, 26))
-    keys: list[Any] = [
-        ax.scatter(
-            points[y == label, 0],
-            points[y == label, 1],
-            size,
-            color=colour,
-            marker=MARKERS[number % len(MARKERS)],
-            linewidths=0,
-            label=str(label),
-        )
-        for number, (label, colour) in enumerate(zip(model.classes_, colours, strict=True))
-    ]
-    vectors = _as_array(getattr(model, "support_vectors_", []))
-    if vectors.size:
-        rings: dict[str, Any] = {
-            "facecolors": "none",
-            "edgecolors": "k",
-            "linewidths": 0.2 + size / 35,
-        }
-        keys.append(
-            ax.scatter(vectors[:, 0], vectors[:, 1], 4.5 * size, label="support vectors", **rings)
-        )
-    keys += lines
-    legend = ax.legend(
-        keys,
-        [key.get_label() for key in keys],
-        loc="upper left",
-        bbox_to_anchor=(1.01, 1),
-        frameon=False,
-        ncols=len(keys) // 24 + 1,
-        markerscale=(26 / size) ** 0.5,
-    )
-    for label in legend.get_texts():
-        label.set(**text)
-    names = feature_names or list(getattr(X, "columns", ["feature 1", "feature 2"]))
-    ax.set_xlabel(str(names[0]), **text)
-    ax.set_ylabel(str(names[1]), **text)
-    return ax
+    ax = style.axes_or_new(ax)
+    lines = _draw_regions(ax, plane, colours, fitted.has_margins)
+    names = [*short_names(classes, 22), "other"]
+    keys = _draw_rows(ax, plane.points, numbers, names, [*colours, "k"])
+    keys += style.draw_rings(ax, plane.points[is_ringed], style.mark_size(len(rows)), label)
+    return _finish(ax, plane, keys + lines, sample_note(len(rows), len(y)))
+
+
+def plot_novelty(
+    model: Any,
+    X: Any,
+    *,
+    feature_names: Sequence[str] | None = None,
+    projection: Projection = "auto",
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw the region that a fitted novelty detector takes as normal, and the rows it flags.
+
+    The arguments are those of `plot_boundary`.
+    """
+    fitted = Fitted.of(model)
+    if not is_outlier_detector(fitted.machine):
+        raise TypeError("plot_novelty needs a novelty detector. Use plot_boundary or plot_tube.")
+    rows = sample(count_rows(X))
+    projector = Projector(fitted, [-1, 1], take(X, rows))
+    plane, numbers = projector.plane(projection, feature_names), 1 - projector.predicted
+
+    ax = style.axes_or_new(ax)
+    lines = _draw_regions(ax, plane, ["w", style.BLUE], has_margins=False)
+    names = ["inside", f"flagged ({numbers.mean():.1%})"]
+    keys = _draw_rows(ax, plane.points, numbers, names, [style.BLUE, style.RED])
+    ringed = plane.points[fitted.support(projector.features, rows)]
+    keys += style.draw_rings(ax, ringed, style.mark_size(len(rows)), "support vectors")
+    return _finish(ax, plane, keys + lines, sample_note(len(rows), count_rows(X)))
