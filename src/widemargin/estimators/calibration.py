@@ -5,14 +5,13 @@ the score that the full model gives it. Only the rows near or inside the margin 
 each fold starting from the full solution.
 """
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
 
 from widemargin.estimators.training import Training
-from widemargin.solvers.smo.problem import Problem, Solution
+from widemargin.solvers.smo.problem import Problem, Scores, Solution
 
 FOLDS = 3
 NEAR = 1.1  # margins from the boundary, within which a row takes part in the folds
@@ -26,15 +25,15 @@ class Machine(NamedTuple):
     signs: np.ndarray
     bounds: np.ndarray
     coefficients: np.ndarray
-    scores: np.ndarray  # K b
+    scores: Scores
     intercept: float
 
     @classmethod
     def of(cls, problem: Problem, solution: Solution, reading: tuple[float, float]) -> "Machine":
-        (factor, intercept), solved = reading, solution.continued(problem)
+        factor, intercept = reading
         bounds = factor * (problem.lower + problem.upper)[0]
-        assert solved.start is not None and solved.start_scores is not None
-        coefficients, scores = factor * solved.start[0], factor * solved.start_scores
+        assert solution.scores
+        coefficients, scores = factor * solution.weights(len(bounds)), solution.scores.times(factor)
         return cls(problem.rows, np.sign(bounds), np.abs(bounds), coefficients, scores, intercept)
 
 
@@ -47,7 +46,7 @@ def _fold_problem(machine: Machine, near: np.ndarray, tolerance: float) -> Probl
         np.where(signs > 0, bounds, 0),
         min(LOOSENING * tolerance, 0.1),
         start=machine.coefficients[near][None],
-        start_scores=machine.scores[near],
+        start_scores=machine.scores._replace(values=machine.scores.values[near]),
         keeps_scores=True,
     )
 
@@ -56,7 +55,7 @@ def _held_out_scores(
     training: Training, machines: list[Machine], tolerance: float, random: np.random.RandomState
 ) -> list[np.ndarray]:
     """For each machine, a score for each of its rows that is free of that row's own pull."""
-    scores = [each.scores + each.intercept for each in machines]
+    scores = [each.scores.values + each.intercept for each in machines]
     # Folds follow from the rows' values, so neither their order nor their repetition matters.
     rows = training.copies.rows
     luck = np.zeros(len(training.copies.hashes))
@@ -72,15 +71,14 @@ def _held_out_scores(
 
     def make(number: int) -> Problem:
         output, fold = divmod(number, FOLDS)
-        problem, is_held = problems[output], folds[output] == fold
-        lower, upper = (np.where(is_held, 0, each) for each in (problem.lower, problem.upper))
-        return replace(problem, lower=lower, upper=upper)
+        return problems[output].scaled(folds[output] != fold)
 
     for number, solution in enumerate(training.solve(FOLDS * len(machines), make, "Calibration")):
         output, fold = divmod(number, FOLDS)
         is_held = folds[output] == fold
-        assert solution.scores is not None
-        scores[output][nears[output][is_held]] = solution.scores[is_held] + solution.levels[0]
+        assert solution.scores
+        held_scores = solution.scores.values[is_held] + solution.levels[0]
+        scores[output][nears[output][is_held]] = held_scores
     return scores
 
 

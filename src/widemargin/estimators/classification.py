@@ -1,6 +1,7 @@
 """What the kernel classifiers share: binary machines, their votes, and probabilities."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from functools import partial
 from typing import Any, Self
 
@@ -13,7 +14,7 @@ from sklearn.utils.metaestimators import available_if
 
 from widemargin.estimators import calibration
 from widemargin.estimators.callbacks import fit_task
-from widemargin.estimators.machine import KernelMachine
+from widemargin.estimators.machine import KernelMachine, Plan
 from widemargin.estimators.multiclass import OneVsRest, Splitter, make_scheme
 from widemargin.estimators.training import Training
 from widemargin.estimators.validation import check_labels
@@ -56,7 +57,10 @@ class KernelClassifier(ClassifierMixin, KernelMachine, ABC):
     @fit_task
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train on X (rows x features, dense or sparse). A weight of k is k copies of a row."""
-        X, weights = self._check_training_rows(X, sample_weight)
+        self._fit(X, y, sample_weight)
+        return self
+
+    def _plan(self, X: Any, y: Any, weights: np.ndarray) -> Plan:
         labels = check_labels(self, y, weights, self.class_weight)
         scheme = make_scheme(len(labels.classes), self.multiclass)
         if isinstance(scheme, OneVsRest) and self.decision_function_shape == "ovo":
@@ -83,36 +87,42 @@ class KernelClassifier(ClassifierMixin, KernelMachine, ABC):
             segments, is_positive = split(output)
             rows, signs = np.concatenate(segments), np.where(is_positive, 1.0, -1.0)[None]
             bounds = signs * (self._unit * training.copies.weights[rows])
-            start = self._start(training, output, scheme.outputs)
-            problem = Problem(
-                *(segments, signs, np.minimum(bounds, 0), np.maximum(bounds, 0), self.tol),
-                start=None if start is None else start[rows][None],
-                keeps_scores=is_calibrated,
-            )
+            lower, upper = np.minimum(bounds, 0), np.maximum(bounds, 0)
+            problem = Problem(segments, signs, lower, upper, self.tol, keeps_scores=is_calibrated)
             return self._formulate(problem)
 
-        solutions = training.solve(scheme.outputs, make)
-        readings = list(map(self._read, solutions, sides))
-        factors, intercepts = np.array(readings).T
-        self.probA_ = self.probB_ = np.empty(0)
-        if is_calibrated:
-            problems = map(make, range(scheme.outputs))
-            machines = list(map(calibration.Machine.of, problems, solutions, readings))
-            random = check_random_state(0 if self.random_state is None else self.random_state)
-            # As in LIBSVM, P(first class) = 1 / (1 + exp(A f + B)), with f positive for it.
-            self.probA_, self.probB_ = -calibration.calibrate(training, machines, self.tol, random)
+        def finish(solutions: list[Solution]) -> None:
+            readings = list(map(self._read, solutions, sides))
+            factors, intercepts = np.array(readings).T
+            self.probA_ = self.probB_ = np.empty(0)
+            if is_calibrated:
+                # As in LIBSVM, P(first class) = 1 / (1 + exp(A f + B)), with f positive for it.
+                self.probA_, self.probB_ = -self._calibrate(training, make, solutions, readings)
 
-        self.classes_, self.class_weight_ = labels.classes, labels.class_weights
-        self._scheme = scheme
-        signed = scheme.sign * intercepts + 0.0, self._unit, scheme.sign * factors
-        coefficients = self._adopt(training, solutions, *signed, labels.numbers)
-        support_labels = labels.numbers[self.support_]
-        self._set_dual_coef(scheme.dual_coef(coefficients, support_labels))
-        self.n_support_ = np.bincount(support_labels, minlength=scheme.classes).astype(np.int32)
-        self.n_iter_ = np.array([each.steps for each in solutions])
-        norms = factors * np.sqrt([max(each.squared_norm, 0) for each in solutions])
-        self.margin_ = np.divide(2, norms, out=np.full(len(norms), np.inf), where=norms > 0)
-        return self
+            self.classes_, self.class_weight_ = labels.classes, labels.class_weights
+            self._scheme = scheme
+            signed = scheme.sign * intercepts + 0.0, self._unit, scheme.sign * factors
+            coefficients = self._adopt(training, solutions, *signed, labels.numbers)
+            support_labels = labels.numbers[self.support_]
+            self._set_dual_coef(scheme.dual_coef(coefficients, support_labels))
+            self.n_support_ = np.bincount(support_labels, minlength=scheme.classes).astype(np.int32)
+            self.n_iter_ = np.array([each.steps for each in solutions])
+            norms = factors * np.sqrt([max(each.squared_norm, 0) for each in solutions])
+            self.margin_ = np.divide(2, norms, out=np.full(len(norms), np.inf), where=norms > 0)
+
+        return Plan(training, scheme.names(labels.classes.tolist()), make, finish)
+
+    def _calibrate(
+        self,
+        training: Training,
+        make: Callable[[int], Problem],
+        solutions: list[Solution],
+        readings: list[tuple[float, float]],
+    ) -> np.ndarray:
+        problems = map(make, range(len(solutions)))
+        machines = list(map(calibration.Machine.of, problems, solutions, readings))
+        random = check_random_state(0 if self.random_state is None else self.random_state)
+        return calibration.calibrate(training, machines, self.tol, random)
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Scores: for two classes one to a row, positive for the second; otherwise one for each

@@ -1,16 +1,15 @@
 """C-SVC and nu-SVC."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 
 from widemargin.estimators.classification import KernelClassifier
 from widemargin.estimators.machine import KernelChoice
 from widemargin.estimators.parameters import LARGEST_C, store_parameters
+from widemargin.estimators.warning import warn_unsolved
 from widemargin.solvers.smo.problem import Outcome, Problem, Solution
 
 
@@ -72,7 +71,7 @@ class SVC(KernelClassifier):
 
     @property
     def _unit(self) -> float:
-        return min(self.C, LARGEST_C)
+        return min(float(self.C), LARGEST_C)
 
     def _formulate(self, problem: Problem) -> Problem:
         return problem
@@ -145,12 +144,10 @@ class NuSVC(KernelClassifier):
     def _read(self, solution: Solution, sides: np.ndarray) -> tuple[float, float]:
         divisor = _half_margin(solution.levels.tolist())
         if divisor <= solution.gap and solution.outcome is Outcome.OUT_OF_PRECISION:
-            warnings.warn(
+            warn_unsolved(
                 f"nu={self.nu:g} is too small for these classes: they overlap so much that no "
                 "margin is left, and the model cannot tell them apart. Raise nu, or use a more "
-                "flexible kernel (a larger gamma).",
-                ConvergenceWarning,
-                stacklevel=5,
+                "flexible kernel (a larger gamma)."
             )
         if divisor <= 0:  # Without a margin, any scale gives the same predictions.
             return 1.0, solution.levels.mean()

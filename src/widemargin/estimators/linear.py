@@ -2,7 +2,6 @@
 
 import math
 import sys
-import warnings
 from collections.abc import Callable
 from contextlib import nullcontext
 from typing import Any, ClassVar, Self
@@ -11,7 +10,6 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.callback import CallbackSupportMixin
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
@@ -25,6 +23,7 @@ from widemargin.estimators.parameters import (
     store_parameters,
 )
 from widemargin.estimators.validation import check_labels, check_rows, check_targets, check_weights
+from widemargin.estimators.warning import warn_unsolved
 from widemargin.kernels.expansion import Finish, Hyperplanes
 from widemargin.runtime.blas import single_threaded_blas
 from widemargin.runtime.team import Team
@@ -129,12 +128,10 @@ class LinearMachine(CallbackSupportMixin, BaseEstimator):
         self._points = [points[number] for number in sorted(points)]
         self.n_iter_ = min(int(passes.max()), self.max_iter)
         if not is_solved.all():
-            warnings.warn(
+            warn_unsolved(
                 # The last words are scikit-learn's, which programs match.
                 f"Stopped at max_iter={self.max_iter}, short of the optimum. Scale the features "
-                "or, as where Liblinear failed to converge, increase the number of iterations.",
-                ConvergenceWarning,
-                stacklevel=5,
+                "or, as where Liblinear failed to converge, increase the number of iterations."
             )
         flat = normals.reshape(-1, design.width)
         return np.asfortranarray(flat[:, :-1]), design.bias * flat[:, -1]

@@ -1,7 +1,9 @@
 """What all kernel estimators share: from solutions to fitted attributes, and on to scores."""
 
-from collections.abc import Callable
-from typing import Any
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -12,14 +14,14 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from widemargin.estimators.parameters import check_parameters
-from widemargin.estimators.training import Training
+from widemargin.estimators.training import Training, make_kernel
 from widemargin.estimators.validation import check_rows, check_weights
 from widemargin.kernels.expansion import Expansion, Finish, Hyperplanes, IsClose, Weights
 from widemargin.kernels.functions import Kernel
-from widemargin.kernels.gram import count_rows
+from widemargin.kernels.gram import Source, count_rows
 from widemargin.kernels.supplied import Function, take_rows
 from widemargin.runtime.team import Team
-from widemargin.solvers.smo.problem import Solution
+from widemargin.solvers.smo.problem import Problem, Solution
 
 KernelChoice = str | Kernel | Callable[[Any, Any], Any]
 
@@ -45,7 +47,16 @@ def _less(vectors: Any, origin: np.ndarray) -> Any:
     return vectors - ones @ sparse.csr_array(origin[None])
 
 
-class KernelMachine(CallbackSupportMixin, BaseEstimator):
+class Plan(NamedTuple):
+    """What a fit solves, and what it makes of the solutions."""
+
+    training: Training
+    names: Sequence[Hashable]  # of the outputs; each means the same in a fit on other rows
+    make: Callable[[int], Problem]
+    finish: Callable[[list[Solution]], None]
+
+
+class KernelMachine(CallbackSupportMixin, BaseEstimator, ABC):
     """A subclass states its problems and reads their solutions. Each problem is one *output*."""
 
     kernel: KernelChoice
@@ -76,16 +87,32 @@ class KernelMachine(CallbackSupportMixin, BaseEstimator):
             X = X.tocsr()
         return X, check_weights(sample_weight, count_rows(X))
 
-    def _start(self, training: Training, output: int, outputs: int) -> np.ndarray | None:
-        """Under `warm_start`, the last fit's coefficients for this output, by row number."""
-        if self._last is None or self._last.width != outputs:
-            return None
+    def _make_kernel(self, X: Any, weights: np.ndarray) -> Source:
+        return make_kernel(self, X, weights)
+
+    @abstractmethod
+    def _plan(self, X: Any, y: Any, weights: np.ndarray) -> Plan:
+        """Given checked rows and weights."""
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
+        X, weights = self._check_training_rows(X, sample_weight)
+        plan = self._plan(X, y, weights)
+        plan.finish(self._solve(plan))
+
+    def _solve(self, plan: Plan) -> list[Solution]:
+        return plan.training.solve(len(plan.names), partial(self._warm_problem, plan))
+
+    def _warm_problem(self, plan: Plan, output: int) -> Problem:
+        """Under `warm_start`, it starts from the last fit's coefficients, by row number."""
+        problem = plan.make(output)
+        if self._last is None or self._last.width != len(plan.names):
+            return problem
         rows, all_outputs, values, _ = self._last
-        start = np.zeros(count_rows(training.X))
+        start = np.zeros(count_rows(plan.training.X))
         own = slice(*np.searchsorted(all_outputs, [output, output + 1]))
         is_present = rows[own] < len(start)
         start[rows[own][is_present]] = values[own][is_present]
-        return training.copies.merge(start)
+        return problem.started(plan.training.copies.merge(start)[problem.rows])
 
     def _adopt(
         self,

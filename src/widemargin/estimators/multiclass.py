@@ -1,5 +1,6 @@
 """How binary machines make a classifier. Scores have one line per machine and a column per row."""
 
+import itertools
 from functools import cached_property
 from typing import Any
 
@@ -36,6 +37,9 @@ class OneVsOne:
     def __init__(self, classes: int) -> None:
         self.classes, self.outputs = classes, classes * (classes - 1) // 2
         self.firsts, self.seconds = (np.arange(classes)[:, None] < np.arange(classes)).nonzero()
+
+    def names(self, labels: list[Any]) -> list[tuple[Any, ...]]:
+        return list(itertools.combinations(labels, 2))
 
     def dual_coef(self, weights: Weights, labels: np.ndarray) -> np.ndarray:
         """LIBSVM's layout: a support vector has a line for each class but its own."""
@@ -122,6 +126,9 @@ class OneVsRest:
 
     def __init__(self, classes: int) -> None:
         self.classes = self.outputs = classes
+
+    def names(self, labels: list[Any]) -> list[tuple[Any, ...]]:
+        return [(label,) for label in labels]
 
     def dual_coef(self, weights: Weights, labels: np.ndarray) -> np.ndarray:
         return weights.as_matrix(len(labels)).toarray()

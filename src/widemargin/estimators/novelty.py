@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import OutlierMixin
 
 from widemargin.estimators.callbacks import fit_task
-from widemargin.estimators.machine import KernelChoice, KernelMachine
+from widemargin.estimators.machine import KernelChoice, KernelMachine, Plan
 from widemargin.estimators.multiclass import Binary
 from widemargin.estimators.parameters import store_parameters
 from widemargin.estimators.training import Training
@@ -60,10 +60,12 @@ class NoveltyDetector(OutlierMixin, KernelMachine, ABC):
     @fit_task
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Learn the region of X (rows x features, dense or sparse). `y` is ignored."""
-        X, weights = self._check_training_rows(X, sample_weight)
+        self._fit(X, y, sample_weight)
+        return self
+
+    def _plan(self, X: Any, y: Any, weights: np.ndarray) -> Plan:
         training = Training(self, X, np.zeros(len(weights)), weights, weights, is_balanced=False)
         rows, total = training.copies.rows, self.nu * float(weights.sum())
-        start = self._start(training, 0, 1)
         problem = Problem(
             (rows,),
             self._target(training, total)[rows][None],
@@ -72,15 +74,17 @@ class NoveltyDetector(OutlierMixin, KernelMachine, ABC):
             # Scores are in proportion to the total, so below 1 the tolerance must be too.
             self.tol * min(total, 1),
             sums=(total,),
-            start=None if start is None else start[rows][None],
         )
-        (solution,) = training.solve(1, lambda _: problem)
-        # Any level within the gap is optimal. At its top, rows on the boundary count as inside
-        # rather than falling to either side by chance, and at most `nu` are outside.
-        is_solved = solution.outcome is Outcome.SOLVED
-        level = max(solution.levels[0], solution.ceilings[0] if is_solved else -np.inf)
-        self._read(training, solution, level + problem.tolerance / 20, total)
-        return self
+
+        def finish(solutions: list[Solution]) -> None:
+            (solution,) = solutions
+            # Any level within the gap is optimal. At its top, rows on the boundary count as inside
+            # rather than falling to either side by chance, and at most `nu` are outside.
+            is_solved = solution.outcome is Outcome.SOLVED
+            level = max(solution.levels[0], solution.ceilings[0] if is_solved else -np.inf)
+            self._read(training, solution, level + problem.tolerance / 20, total)
+
+        return Plan(training, [None], lambda _: problem, finish)
 
     def score_samples(self, X: Any) -> np.ndarray:
         """`decision_function` without its threshold: lower is more unusual."""

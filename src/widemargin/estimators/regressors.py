@@ -8,11 +8,11 @@ import numpy as np
 from sklearn.base import RegressorMixin
 
 from widemargin.estimators.callbacks import fit_task
-from widemargin.estimators.machine import KernelChoice, KernelMachine
+from widemargin.estimators.machine import KernelChoice, KernelMachine, Plan
 from widemargin.estimators.parameters import LARGEST_C, store_parameters
 from widemargin.estimators.training import Training
 from widemargin.estimators.validation import check_targets
-from widemargin.solvers.smo.problem import Problem
+from widemargin.solvers.smo.problem import Problem, Solution
 
 
 class KernelRegressor(RegressorMixin, KernelMachine, ABC):
@@ -25,25 +25,28 @@ class KernelRegressor(RegressorMixin, KernelMachine, ABC):
     @fit_task
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train on X (rows x features, dense or sparse). A weight of k is k copies of a row."""
-        X, weights = self._check_training_rows(X, sample_weight)
+        self._fit(X, y, sample_weight)
+        return self
+
+    def _plan(self, X: Any, y: Any, weights: np.ndarray) -> Plan:
         y = check_targets(self, y, len(weights))
         training = Training(self, X, y, weights, weights, is_balanced=True)
-        rows, unit = training.copies.rows, min(self.C, LARGEST_C)
+        rows, unit = training.copies.rows, min(float(self.C), LARGEST_C)
         bounds, zeros = unit * training.copies.weights[rows], np.zeros(len(rows))
         # The coefficients sum to zero, so a common offset only costs the gradient its digits.
         middle = float(np.partition(y[rows], len(rows) // 2)[len(rows) // 2])
-        start = self._start(training, 0, 1)
         problem = Problem(
             (rows,),
             np.array([y[rows] - middle] * 2),
             np.array([zeros, -bounds]),
             np.array([bounds, zeros]),
             self.tol,
-            start=None if start is None else np.array([start[rows]] * 2),
         )
-        (solution,) = training.solve(1, lambda _: self._formulate(problem))
-        self._adopt_one(training, solution, middle + solution.levels.mean(), unit)
-        return self
+
+        def finish(solutions: list[Solution]) -> None:
+            self._adopt_one(training, solutions[0], middle + solutions[0].levels.mean(), unit)
+
+        return Plan(training, [None], lambda _: self._formulate(problem), finish)
 
     def predict(self, X: Any) -> np.ndarray:
         """The fitted function's value at each row."""

@@ -2,15 +2,14 @@
 
 import math
 import time
-import warnings
 from collections.abc import Callable
 from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 
 from widemargin.estimators.copies import Copies
+from widemargin.estimators.warning import warn_unsolved
 from widemargin.kernels.functions import RBF, Kernel, Linear, Polynomial, Sigmoid
 from widemargin.kernels.gram import Gram, Source, count_rows
 from widemargin.kernels.linear import LinearEvaluator
@@ -64,7 +63,7 @@ class Training:
             time.monotonic() + (estimator.max_time or math.inf),
             estimator.shrinking,
         )
-        self.kernel, self.is_small = make_kernel(estimator, X, weights), count_rows(X) <= SMALL
+        self.kernel, self.is_small = estimator._make_kernel(X, weights), count_rows(X) <= SMALL
         may_merge = isinstance(self.kernel, Kernel) and (must_merge or not self.is_small)
         self.copies = Copies(X, keys if may_merge else None, costs)
         self.gram = Gram.of(
@@ -107,5 +106,5 @@ class Training:
         }
         for outcome, message in messages.items():
             if outcome in outcomes:
-                warnings.warn(message, ConvergenceWarning, stacklevel=6)
+                warn_unsolved(message)
         return outcomes != {Outcome.SOLVED}

@@ -95,7 +95,7 @@ def test_a_solution_restarts_in_no_steps_and_carries_its_scores_to_a_fold():
 
     assert again.steps == 0
     assert not is_held[warm_fold.support].any()
-    assert_allclose(warm_fold.scores, cold_fold.scores, atol=1e-6)
+    assert_allclose(warm_fold.scores.values, cold_fold.scores.values, atol=1e-6)
 
 
 def test_a_sum_beyond_the_bounds_is_refused():

@@ -16,13 +16,15 @@ from widemargin.solvers.smo.backend import Order, Round, Survey
 from widemargin.solvers.smo.block import Block, solve_by_smo
 from widemargin.solvers.smo.cache import RowCache
 from widemargin.solvers.smo.newton import solve_by_newton
-from widemargin.solvers.smo.problem import Problem, Solution, repair
+from widemargin.solvers.smo.problem import Problem, Scores, Solution, repair
 from widemargin.solvers.smo.rounding import Auditor, predict_noise
 from widemargin.solvers.smo.selection import Pulls, Variables
 from widemargin.solvers.smo.updates import Updater
 
 FEWEST_TO_SHRINK = 512
 SMALLEST_APART = 5e5  # nanoseconds for a problem's kernel matrix
+MOST_NOISE = 16  # in inherited scores, as a multiple of what fresh ones would have
+MOST_DOUBT = 30  # and as a multiple of the tolerance
 
 
 class CpuBackend:
@@ -79,7 +81,7 @@ class CpuWorkspace:
         self._problem, self._gram, self._cache, self._matrices = problem, gram, cache, matrices
         count, coefficient = len(problem.rows), repair(problem)
         bounds = problem.lower, problem.upper
-        score = np.zeros(count) if problem.start_scores is None else problem.start_scores.copy()
+        score = np.zeros(count)
         self._all = Variables(problem.target, score, coefficient, *bounds, problem.group_numbers)
         self._weights = coefficient.sum(axis=0)
         self._auditor: Auditor | None = None
@@ -89,10 +91,22 @@ class CpuWorkspace:
         self._set_awake(np.arange(count))
         # Rows that fell asleep together, with the weights for which their scores hold.
         self._sleepers: list[tuple[np.ndarray, np.ndarray]] = []
-        if problem.start_scores is not None and problem.start is not None:
-            self._catch_up(self._places, problem.start.sum(axis=0))
-        elif self._weights.any():
+        self._inherited = Scores(score)
+        if not self._inherit(problem.start, problem.start_scores) and self._weights.any():
             self._catch_up(self._places, np.zeros(count))
+
+    def _inherit(self, start: np.ndarray | None, known: Scores | None) -> bool:
+        """Take over the start's scores, unless they are much less accurate than fresh ones."""
+        if start is None or known is None or known.doubt > MOST_DOUBT * self._problem.tolerance:
+            return False
+        if known.noise > MOST_NOISE * self.noise():
+            return False
+        self._inherited, is_known = known, ~np.isnan(known.values)
+        np.copyto(self._all.score, known.values, where=is_known)
+        self._catch_up(is_known.nonzero()[0], start.sum(axis=0))
+        if not is_known.all():
+            self._catch_up((~is_known).nonzero()[0], np.zeros(len(is_known)))
+        return True
 
     @property
     def entry_cost(self) -> float:
@@ -220,10 +234,13 @@ class CpuWorkspace:
 
     def noise(self) -> float:
         scales = self._gram.scales[self._problem.rows]
-        return predict_noise(scales, self._weights, self._gram.dtype)
+        return math.hypot(
+            predict_noise(scales, self._weights, self._gram.dtype), self._inherited.noise
+        )
 
     def audit(self) -> float:
-        self._auditor = self._auditor or Auditor(self._gram, self._problem.rows, self._weights)
+        rows, doubt = self._problem.rows, self._inherited.doubt
+        self._auditor = self._auditor or Auditor(self._gram, rows, self._weights, doubt)
         return self._auditor.audit(self._pulls)
 
     def refresh(self) -> None:
@@ -235,12 +252,14 @@ class CpuWorkspace:
         self._gram, self._sleepers = self._gram.widened(), []
         self._change_awake(np.arange(len(self._weights)))
         self._all.score[:] = 0
+        self._inherited, self._auditor = Scores(self._all.score), None
         self._catch_up(self._places, np.zeros(len(self._weights)))
 
     def close(self) -> Solution:
         self._updater.release()
         _, score, coefficient, *_ = self._all
         support = np.flatnonzero(coefficient.any(axis=0))
+        doubt = self._auditor.left_over if self._auditor else self._inherited.doubt
         return Solution(
             support,
             self._problem.rows[support],
@@ -249,5 +268,5 @@ class CpuWorkspace:
             self._pulls.peaks[:, 0],
             squared_norm=float((self._weights * score).sum()),
             gap=self._pulls.gap,
-            scores=score if self._problem.keeps_scores else None,
+            scores=Scores(score, self.noise(), doubt) if self._problem.keeps_scores else None,
         )

@@ -10,10 +10,22 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 GOLDEN_RATIO = (5**0.5 - 1) / 2  # Its multiples' fractions are spread as evenly as any.
+
+
+class Scores(NamedTuple):
+    """K b for each of a problem's rows, with what the next problem must know of its error."""
+
+    values: np.ndarray  # NaN where it is not known
+    noise: float = 0.0  # the rounding error predicted for all the problems that added to it
+    doubt: float = 0.0  # a bound on the error in rows that were left out of a refresh
+
+    def times(self, factor: float) -> "Scores":
+        return Scores(factor * self.values, factor * self.noise, factor * self.doubt)
 
 
 @dataclass(frozen=True)
@@ -32,7 +44,7 @@ class Problem:
     sums: tuple[float, ...] = (0.0,)
     groups: np.ndarray | None = None  # int8 numbers into `sums`; None if there is one group
     start: np.ndarray | None = None  # need not be feasible
-    start_scores: np.ndarray | None = None  # K b at `start`, to save computing it
+    start_scores: Scores | None = None  # at `start`, to save computing them
     # From the groups' levels, what the solution will be divided by. Under 1, `tolerance` is too.
     divisor: Callable[[Sequence[float]], float] | None = None
     keeps_scores: bool = False  # whether the solution is to hold K b
@@ -44,6 +56,16 @@ class Problem:
     @cached_property
     def group_numbers(self) -> np.ndarray:
         return np.zeros(self.target.shape, np.int8) if self.groups is None else self.groups
+
+    def scaled(self, factors: np.ndarray | float) -> "Problem":
+        """With each row's bounds multiplied. A row with the factor 0 still gets its score."""
+        return replace(self, lower=self.lower * factors, upper=self.upper * factors)
+
+    def started(self, weights: np.ndarray, scores: Scores | None = None) -> "Problem":
+        """From one coefficient for each row."""
+        is_split = len(self.target) > 1
+        start = [np.maximum(weights, 0), np.minimum(weights, 0)] if is_split else [weights]
+        return replace(self, start=np.array(start), start_scores=scores)
 
 
 class Outcome(Enum):
@@ -64,9 +86,15 @@ class Solution:
     ceilings: np.ndarray  # each group's largest gradient among the variables that can rise
     squared_norm: float  # b'Kb
     gap: float
-    scores: np.ndarray | None  # K b for each of the problem's rows
+    scores: Scores | None
     steps: int = 0
     outcome: Outcome = Outcome.SOLVED
+
+    def weights(self, rows: int) -> np.ndarray:
+        """One coefficient for each of the problem's `rows`."""
+        weights = np.zeros(rows)
+        weights[self.support] = self.coefficients.sum(axis=0)
+        return weights
 
     def continued(self, problem: Problem) -> Problem:
         """A problem on the same rows, started from this solution."""

@@ -32,11 +32,15 @@ def _nearest(slack: np.ndarray, count: int) -> np.ndarray:
 class Auditor:
     """Keeps a bound, the *doubt*, on each row's error. Every row must be awake."""
 
-    def __init__(self, gram: Gram, rows: np.ndarray, weights: np.ndarray) -> None:
+    def __init__(self, gram: Gram, rows: np.ndarray, weights: np.ndarray, doubt: float) -> None:
         self._gram, self._rows, self._weights = gram, rows, weights
         self._scales = np.maximum(gram.scales[rows], 1e-30)
         # What was left in rows that a refresh passed over, and that later samples cannot see.
-        self._left_over = self._doubt = np.zeros(len(rows))
+        self._left_over = self._doubt = np.full(len(rows), doubt)
+
+    @property
+    def left_over(self) -> float:
+        return float(self._left_over.max())
 
     def _exact_scores(self, places: np.ndarray) -> np.ndarray:
         rows, used = self._rows, self._weights.nonzero()[0]
