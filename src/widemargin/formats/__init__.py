@@ -1,1 +1,1 @@
-"""Files: reading data."""
+"""Files: data, models, and LIBSVM's own."""

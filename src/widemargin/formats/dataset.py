@@ -1,9 +1,12 @@
 """What reading a data file gives, and how it fails."""
 
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
+if TYPE_CHECKING:
+    import numpy as np  # Scoring spam raises these errors, and has no time for NumPy.
 
 
 class DataError(ValueError):
@@ -12,20 +15,24 @@ class DataError(ValueError):
 
 @dataclass(frozen=True)
 class Dataset:
-    X: Any  # an array for a table, a CSR matrix for LIBSVM's format
-    y: np.ndarray
+    X: Any  # an array if all is numbers, else a DataFrame; a CSR array for LIBSVM's format
+    y: "np.ndarray"
     description: str  # what was found and assumed, for the report
     feature_names: list[str] | None = None  # from a header
     first_index: int = 1  # in LIBSVM's format, the number of X's first column
 
 
-def tidy_labels(labels: np.ndarray) -> np.ndarray:
-    """Whole numbers as integers. Texts that differ only in case get the first one's spelling."""
-    if labels.dtype.kind == "f":
-        is_whole = np.abs(labels).max() < 2**53 and not (labels % 1).any()
-        return labels.astype(np.int64) if is_whole else labels
-    if labels.dtype.kind in "iu":
-        return labels
-    spellings: dict[str, str] = {}
-    texts = (str(label).strip() for label in labels)
-    return np.array([spellings.setdefault(text.casefold(), text) for text in texts])
+@contextmanager
+def naming(source: object) -> Iterator[None]:
+    """Start the message of any fault with the name of the file."""
+    try:
+        yield
+    except OSError as error:
+        raise DataError(f"{error.filename or source}: {error.strerror}. Check the path.") from None
+    except DataError as error:
+        raise DataError(f"{source}: {error}") from None
+
+
+def listed(names: Iterable[object], most: int = 30) -> str:
+    shown = [repr(name) for name in names]
+    return ", ".join(shown[:most]) + ", ..." * (len(shown) > most)

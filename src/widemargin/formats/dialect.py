@@ -1,102 +1,121 @@
-"""Finding a text table's separator, decimal mark and header."""
+"""Finding a text table's separator and decimal mark, from its first rows."""
 
-import csv
 import re
 from collections import Counter
 from dataclasses import dataclass
 
+from widemargin.formats.cells import is_number, known_names, name_key, parse_number
 from widemargin.formats.dataset import DataError
+from widemargin.formats.options import Expected
+from widemargin.formats.records import NO_SEPARATOR, WHITESPACE, Splitter
 
-WHITESPACE = " "
-SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", WHITESPACE: "spaces"}
-TARGET_NAMES = "label", "target", "class", "y"
-SAMPLE_LINES = 300
+SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", "\uff0c": "commas"}
+SPELLED_OUT = {"tab": "\t", "\\t": "\t", "space": WHITESPACE, "none": NO_SEPARATOR}
+SAMPLE_ROWS, SAMPLE_CELLS = 300, 10_000
+COMMENT = re.compile(r"\s*(#+(\s|$)|```)")  # A spreadsheet's #DIV/0! is no comment.
 
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
-
-
-@dataclass(frozen=True)
-class Dialect:
-    separator: str
-    decimal: str
-    header: list[str] | None
-    first_row: int  # the place of the first line of data
-    width: int
+_HEAD = re.compile(rf"(\s*+[^\n]++){{0,{SAMPLE_ROWS}}}+")
 
 
-def split(line: str, separator: str) -> list[str]:
-    if separator == WHITESPACE:
-        line = line.strip().replace("\t", " ")
-    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-    return [cell.strip() for cell in cells]
-
-
-def is_number(cell: str) -> bool:
-    return _NUMBER.fullmatch(cell) is not None
-
-
-def _usual_width(rows: list[list[str]]) -> int:
+def usual_width(rows: list[list[str]]) -> int:
     return max(Counter(map(len, rows)).items(), key=lambda pair: pair[::-1])[0]
 
 
-def _fitness(lines: list[str], separator: str) -> tuple[bool, float, float]:
-    """The right separator gives lines of one width, and leaves the numbers whole."""
-    rows = [split(line, separator) for line in lines]
-    width = _usual_width(rows)
-    cells = [cell for row in rows if len(row) == width for cell in row]
-    filled = [cell for cell in cells if cell] or [""]
-    numbers = sum(map(is_number, filled)) / len(filled)
-    return width > 1, round(len(cells) / width / len(rows), 1), numbers
+def sample_rows(texts: list[str], widths: list[int], splitter: Splitter) -> list[list[str]]:
+    """The first rows as cells: fewer of a wide table."""
+    count = max(30, SAMPLE_CELLS // max(widths[:SAMPLE_ROWS]))
+    return [splitter.split(text) for text in texts[: min(count, SAMPLE_ROWS)]]
 
 
-def _is_data(row: list[str], width: int, labels: set[str]) -> bool:
-    """Even a damaged row of data must not pass for a title, which would drop it unseen."""
-    filled = [cell for cell in row if cell]
-    if len(row) != width:
-        numbers = sum(map(is_number, filled))
-        return 2 * numbers > len(filled) or (numbers > 0 and all(map(is_number, filled[:-1])))
-    # Columns may be named by numbers, but the label's name gives such a header away.
-    if {cell.casefold() for cell in row} & (set(TARGET_NAMES) - labels):
-        return False
-    return any(map(is_number, row)) and 2 * len(filled) >= width
+@dataclass(frozen=True)
+class _Fit:
+    """How the first rows look under one separator."""
+
+    is_table: bool = False
+    even: float = 0  # the share of rows that have the usual width
+    numbers: float = 0  # the share of cells that are numbers
+    words: float = 0  # the other cells, to a row
 
 
-def _find_header(above: list[list[str]], body: list[list[str]]) -> list[str] | None:
-    """Among the rows above the data, which may also be titles and units."""
-    width = len(body[0])
-    # Lines that end in a separator have an empty cell more than their header.
-    widths = (width,) if any(row[-1] for row in body) else (width, width - 1)
-    rows = [
-        [*row, ""][:width]
-        for row in above
-        if len(row) in widths and sum(map(bool, row)) > max(width // 2, 1)
-    ]
-    named = [row for row in rows if any(cell.casefold() in TARGET_NAMES for cell in row)]
-    return (
-        named[-1] if named else max(rows[::-1], key=lambda row: len(set(row) - {""}), default=None)
-    )
-
-
-def find_dialect(lines: list[str]) -> Dialect:
-    """`lines` are a file's, without the empty ones."""
-    sample = lines[:SAMPLE_LINES]
-    separator = max(SEPARATORS, key=lambda each: _fitness(sample, each))
-    rows = [split(line, separator) for line in sample]
-    width = _usual_width(rows)
+def _fit(head: str, separator: str, expected: Expected) -> _Fit:
+    splitter = Splitter(separator)
+    records = splitter.records(head)
+    if max(records.widths, default=0) < 2:
+        return _Fit()
+    texts = [text for text in records.texts if not COMMENT.match(text)] or records.texts
+    rows = sample_rows(texts, records.widths, splitter)
+    width = usual_width(rows)
     if width < 2:
-        raise DataError(
-            "it has only one column. Put the features and then the label on each line, with "
-            "spaces, tabs, commas or semicolons between them."
-        )
+        return _Fit()
     body = [row for row in rows if len(row) == width]
-    body = body[len(body) // 2 :]
-    # A name is a label instead if it comes twice, or is the "y" of yes and no.
-    counts = Counter(cell.casefold() for row in rows for cell in row)
-    labels = {name for name in TARGET_NAMES if counts[name] > 1 or (name == "y" and counts["n"])}
-    first_row = next((k for k, row in enumerate(rows) if _is_data(row, width, labels)), None)
-    if first_row is None:
-        raise DataError("it has no row of numbers. Every column but the label must hold numbers.")
-    numbers = [cell for row in rows[first_row:] for cell in row if is_number(cell)]
-    commas, points = (sum(mark in cell for cell in numbers) for mark in ",.")
-    header = _find_header(rows[:first_row], body)
-    return Dialect(separator, "," if commas > points else ".", header, first_row, width)
+    even = len(body) / (len(rows) - min(rows.index(body[0]), 5))  # Titles do not count.
+    cells = [cell for row in body for cell in row if cell] or [""]
+    numbers = sum(map(is_number, cells))
+    share = numbers / len(cells)
+
+    # Lines of prose have spaces and commas too, so these need more to speak for them.
+    known = known_names(expected.names)
+    has_names = any(name_key(cell) in known for row in rows[:2] for cell in row)
+    has_classes = any(2 * len(set(column)) <= len(column) for column in zip(*body, strict=True))
+    is_spaced = separator == WHITESPACE or head.count(separator) == head.count(separator + " ")
+    if has_names and (separator != WHITESPACE or even > 0.8):
+        is_table = True
+    elif len(expected.names) == 2 and expected.has_header is not None and width > 2:
+        is_table = False
+    elif share >= 0.3:
+        is_table = even >= 0.5
+    elif is_spaced or separator == "\uff0c":
+        is_table = even > 0.8 and (has_classes or 2 < width in range(len(expected.names) + 1)[-2:])
+    else:
+        is_table = even >= (0.5 if has_classes else 0.8)
+    return _Fit(is_table, round(even, 1), share, (len(cells) - numbers) / len(body))
+
+
+def find_separator(text: str, given: str | None, expected: Expected) -> str:
+    """The right one gives rows of one width, and leaves the numbers whole."""
+    if given is not None:
+        separator = SPELLED_OUT.get(given.lower(), given)
+        if len(separator) != 1 or separator in '"\n':
+            raise DataError(f"--sep must be one character, tab, space or none, not {given!r}.")
+        return separator
+    if stated := re.match(r'"?sep=([^"\n])"?\n', text):  # Excel's way of saying it
+        return stated[1]
+    head = next(_HEAD.finditer(text))[0]
+    if name_key(head.strip().partition("\n")[0].strip('"')) in known_names(expected.names):
+        return NO_SEPARATOR
+    fits = {separator: _fit(head, separator, expected) for separator in SEPARATORS}
+    separator = max(fits, key=lambda key: (fits[key].is_table, fits[key].even, fits[key].numbers))
+    best = fits[separator]
+    if best.is_table and best.words == 0:
+        return separator
+    # Spaces also cut "31 Jan 2024" into numbers, but only as the separator do they remove words.
+    spaces = _fit(head, WHITESPACE, expected)
+    is_better = spaces.numbers > best.numbers and spaces.words < best.words - 0.1
+    if spaces.is_table and (not best.is_table or (is_better and spaces.even >= best.even)):
+        return WHITESPACE
+    return separator if best.is_table else NO_SEPARATOR
+
+
+def describe_separator(separator: str) -> str:
+    if separator == NO_SEPARATOR:
+        return "one column"
+    return "separated by " + (SEPARATORS | {WHITESPACE: "spaces"}).get(separator, repr(separator))
+
+
+def find_decimal(rows: list[list[str]], places: list[str], separator: str) -> str:
+    """The mark under which more of the cells are numbers. 1,234 is one under either."""
+    votes: Counter[str] = Counter()
+    doubtful = None
+    for place, row in zip(places, rows, strict=False):
+        for cell in row:
+            marks = [mark for mark in ".," if parse_number(cell, mark) is not None]
+            if len(marks) == 1:
+                votes[marks[0]] += 1
+            elif marks and "," in cell:
+                doubtful = doubtful or f"{place}: {cell!r}"
+    if doubtful and not votes and separator != ",":
+        raise DataError(
+            f"{doubtful} may be a fraction or thousands. Give the decimal mark: --decimal , or "
+            "--decimal ."
+        )
+    return "," if votes[","] > votes["."] else "."

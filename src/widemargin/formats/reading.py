@@ -1,37 +1,96 @@
-"""From a path to a data set."""
+"""From a path to its rows, whatever the format. A file is known by its content, not its name."""
 
-import io
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from charset_normalizer import from_bytes
+from widemargin.formats.dataset import DataError, Dataset, naming
+from widemargin.formats.decoding import decode
+from widemargin.formats.libsvm.data import SparseRows, is_libsvm, read_libsvm
+from widemargin.formats.options import NO_HINTS, NO_OPTIONS, Expected, ReadOptions
+from widemargin.formats.target import choose_target, tidy_labels
+from widemargin.formats.unpacking import read_bytes, source_name, unpack
 
-from widemargin.formats.dataset import DataError, Dataset
-from widemargin.formats.libsvm import is_libsvm, read_libsvm
-from widemargin.formats.table import read_table
+if TYPE_CHECKING:
+    from widemargin.formats.table import Table
 
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "gb18030", "cp1252", "latin_1"]
-
-# Digits and signs as a Chinese input method or a word processor types them.
-_PLAIN_NUMBERS = {ord(plain) + 0xFEE0: plain for plain in "0123456789.+-"} | {
-    0x2212: "-",
-    0x3000: " ",
-}
+_WORKBOOKS = b"PK\3\4", b"\xd0\xcf\x11\xe0"  # .xlsx, and .xls or a locked .xlsx
 
 
-def read_data(path: str | PathLike[str], target: str | None = None) -> Dataset:
-    """Read a text table or a file in LIBSVM's format.
+def read_file(
+    path: str | PathLike[str], options: ReadOptions = NO_OPTIONS, expected: Expected = NO_HINTS
+) -> "Table | SparseRows":
+    """Read a file, a folder, or standard input for "-", with no target chosen."""
+    # Each format's library is imported only when it is met: pandas alone takes half a second.
+    source = source_name(path)
+    with naming(source):
+        if options.decimal not in (None, ".", ","):
+            raise DataError(f"--decimal must be a point or a comma, not {options.decimal!r}.")
+        if Path(path).is_dir():
+            from widemargin.formats.folders import list_files
+
+            content: bytes | dict[str, bytes] = {
+                name: file.read_bytes() for name, file in list_files(Path(path))
+            }
+        else:
+            content = unpack(read_bytes(path))
+        if isinstance(content, dict):
+            from widemargin.formats.folders import read_folder
+
+            return read_folder(source, content, options.encoding)
+        if content.startswith(_WORKBOOKS):
+            from widemargin.formats.workbook import read_workbook
+
+            return read_workbook(source, content, options, expected)
+        if content.startswith(b"PAR1\x15"):
+            from widemargin.formats.parquet import read_parquet
+
+            return read_parquet(source, content, options.decimal or ".")
+        text = decode(content, options.encoding)
+        if options.sep is None and is_libsvm(text):
+            return read_libsvm(source, text)
+        from widemargin.formats.delimited import read_delimited
+
+        return read_delimited(source, text, options, expected)
+
+
+def _split_table(table: "Table", target: str | None) -> Dataset:
+    name = choose_target(table, target)
+    table.refuse_stray_text(table.names)
+    labels, features = table.frame[name], table.frame.drop(columns=name)
+    if labels.isna().any():
+        row = int(labels.isna().argmax())
+        raise table.fault(row, name, "is no label. Fill it in or remove the row.")
+    return Dataset(
+        features.to_numpy() if all(map(table.is_numeric, features)) else features,
+        tidy_labels(labels.to_numpy()),
+        f"{table.description}, labels in {table.title(name)}",
+        list(features) if table.has_header else None,
+    )
+
+
+def read_data(
+    path: str | PathLike[str],
+    target: str | int | None = None,
+    *,
+    encoding: str | None = None,
+    sep: str | None = None,
+    header: bool | None = None,
+    sheet: str | int | None = None,
+    decimal: str | None = None,
+) -> Dataset:
+    """Read features and labels from a table, a file in LIBSVM's format or a folder of classes.
 
     `target` names or numbers (from 1) a table's column of labels. Without it, that is the last
-    column or, under a header, the one called label, target, class or y.
+    column or, under a header, the one called label, target, class or y. The other options override
+    what is found in the file. `X` is an array if every feature is a number, else a DataFrame; a
+    missing cell is NaN. LIBSVM's format gives a CSR array.
     """
-    try:
-        match = from_bytes(Path(path).read_bytes(), cp_isolation=ENCODINGS).best()
-        if match is None:
-            raise DataError("it is not text. Save it as CSV, or unpack it if it is compressed.")
-        lines = io.StringIO(str(match).translate(_PLAIN_NUMBERS), newline=None).read().split("\n")
-        return read_libsvm(lines) if is_libsvm(lines) else read_table(lines, target)
-    except OSError as error:
-        raise DataError(f"{path}: {error.strerror}. Check the path.") from None
-    except DataError as error:
-        raise DataError(f"{path}: {error}") from None
+    target, sheet = (None if each is None else str(each) for each in (target, sheet))
+    options = ReadOptions(encoding, sep, header, sheet, decimal)
+    rows = read_file(path, options, Expected([target] if target else []))
+    if not isinstance(rows, SparseRows):
+        return _split_table(rows, target)
+    if rows.y is None:
+        raise DataError(f"{rows.source}: it has no labels. Start each line with one.")
+    return Dataset(rows.X, tidy_labels(rows.y), rows.description, first_index=rows.first_index)

@@ -1,127 +1,120 @@
-"""Text tables of numbers with one column of labels."""
+"""A table as it was read: columns of numbers or of text, and where each row came from."""
 
-import io
-import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from widemargin.formats.dataset import DataError, Dataset, tidy_labels
-from widemargin.formats.dialect import (
-    SEPARATORS,
-    TARGET_NAMES,
-    WHITESPACE,
-    Dialect,
-    find_dialect,
-    split,
-)
+from widemargin.formats.cells import MISSING, is_gap, name_key, parse_number
+from widemargin.formats.dataset import DataError
 
-MISSING = "", "?", "na", "n/a", "nan", "null", "#n/a"
-
-# Nothing but separators, or a comment; a spreadsheet's #DIV/0! is neither.
-_EMPTY = re.compile(r'[\s,;|"\x1a]*$|\s*#+(\s|$)')
+MOST_LEVELS = 20  # More different whole numbers than this are measurements, not categories.
 
 
-def _parse(lines: list[str], numbers: list[int], dialect: Dialect) -> pd.DataFrame:
-    try:
-        frame = pd.read_csv(
-            io.StringIO("\n".join(lines)),
-            sep=r"\s+" if dialect.separator == WHITESPACE else dialect.separator,
-            decimal=dialect.decimal,
-            header=None,
-            skipinitialspace=True,
-            na_filter=False,
-            low_memory=False,
+@dataclass(frozen=True, eq=False)
+class Table:
+    source: str  # the file's name, for messages
+    frame: pd.DataFrame  # float64 or text, with NaN for a missing cell
+    has_header: bool
+    description: str  # what was found and assumed
+    lines: np.ndarray
+    spell: Callable[[str], pd.Series]  # reads a column of numbers again as text
+    decimal: str = "."
+    unit: str = "line"
+    files: Sequence[str] | None = None  # of a folder, the file that each row came from
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.frame.columns)
+
+    def find(self, name: str) -> str | None:
+        """The column of this name, or the only one that differs from it in case and spacing."""
+        if name in self.frame:
+            return name
+        found = [each for each in self.names if name_key(each) == name_key(name)]
+        return found[0] if len(found) == 1 else None
+
+    def place(self, row: int) -> str:
+        return self.files[row] if self.files else f"{self.unit} {self.lines[row]}"
+
+    def title(self, name: str) -> str:
+        return name if name.startswith("column ") else f"column {name!r}"
+
+    def is_numeric(self, name: str) -> bool:
+        return self.frame[name].dtype.kind == "f"
+
+    def spelled(self, name: str) -> pd.Series:
+        """The cells as the file has them: +1, 007 or 1.0."""
+        column = self.frame[name]
+        return self.spell(name).where(column.notna()) if self.is_numeric(name) else column
+
+    def fault(self, row: int, name: str, complaint: str) -> DataError:
+        cell = self.spelled(name).fillna("").iloc[row][:40]
+        place = f"{self.place(row)}, {self.title(name)}"
+        return DataError(f"{self.source}: {place}: {cell!r} {complaint}")
+
+    def numbers(self, name: str) -> np.ndarray:
+        """A column that must hold numbers, with NaN for a missing cell."""
+        if self.is_numeric(name):
+            return self.frame[name].to_numpy()
+        numbers, is_text = _parse_cells(self.frame[name], self.decimal)
+        if is_text.any():
+            raise self._no_number(int(is_text.argmax()), name)
+        return numbers
+
+    def refuse_stray_text(self, names: Iterable[str]) -> None:
+        """One mistyped cell must not turn a column of measurements into categories."""
+        for name in names:
+            if self.is_numeric(name):
+                continue
+            numbers, is_text = _parse_cells(self.frame[name], self.decimal)
+            numbers = numbers[~np.isnan(numbers)]
+            share = len(numbers) / max(len(numbers) + is_text.sum(), 1)
+            is_measured = share > 0.5 and (is_text.sum() == 1 or (numbers % 1).any())
+            if is_measured or (share > 0.9 and len(np.unique(numbers)) > MOST_LEVELS):
+                raise self._no_number(int(is_text.argmax()), name)
+
+    def _no_number(self, row: int, name: str) -> DataError:
+        return self.fault(
+            row, name, f"is not a number such as 1{self.decimal}5. Correct or empty it."
         )
-        if frame.shape == (len(lines), dialect.width):
-            return frame
-    except pd.errors.ParserError:
-        pass
-    for number, line in zip(numbers, lines, strict=True):
-        if line.count('"') % 2:
-            raise DataError(f"line {number} has a quote that does not close. Remove or close it.")
-        if (width := len(split(line, dialect.separator))) != dialect.width:
-            raise DataError(
-                f"line {number} has {width} cells where most have {dialect.width}. Correct it."
-            )
-    raise DataError("its quotes do not pair up. Remove them, or save it again as CSV.")
 
 
-def _find_target(names: list[str] | None, width: int, target: str | None) -> int:
-    if names is None and target is None:
-        return width - 1
-    numbered = int(target) - 1 if target and target.isdecimal() else -1
-    is_numbered = 0 <= numbered < width
-    if names is None:
-        if not is_numbered:
-            raise DataError(f"it has no header, so --target must be a number from 1 to {width}.")
-        return numbered
-    folded = [name.casefold() for name in names]
-    if target is not None and names.count(target) == 1:
-        return names.index(target)
-    # Beside a column with a label's other names, y is a coordinate.
-    for wanted in (TARGET_NAMES[:-1], TARGET_NAMES) if target is None else ([target.casefold()],):
-        found = [place for place, name in enumerate(folded) if name in wanted]
-        if len(found) == 1:
-            return found[0]
-    if is_numbered:
-        return numbered
-    shown = ", ".join(map(repr, names[:30])) + (", ..." if len(names) > 30 else "")
-    raise DataError(f"say which column holds the labels with --target. The columns are {shown}.")
+def _parse_cells(column: pd.Series, decimal: str) -> tuple[np.ndarray, np.ndarray]:
+    """The numbers, and which cells are neither numbers nor gaps."""
+    codes, levels = pd.factorize(column)
+    cells = [*levels.tolist(), ""]  # A missing cell's code is -1.
+    numbers = [parse_number(cell, decimal) for cell in cells]
+    is_text = [each is None and not is_gap(cell) for each, cell in zip(numbers, cells, strict=True)]
+    return np.array(numbers, float)[codes], np.array(is_text)[codes]
 
 
-def _as_numbers(column: pd.Series, decimal: str) -> np.ndarray:
-    """With NaN for each cell that is not a number."""
-    if column.dtype.kind not in "iuf":
-        text = column.astype(str).str.strip()
-        if decimal == ",":
-            text = text.str.translate(str.maketrans(",.", ".,"))
-        column = pd.to_numeric(text, errors="coerce")
-    return np.asarray(column, np.float64)
+def tidy_text(column: pd.Series) -> pd.Series:
+    """Stripped, with NaN for a missing cell."""
+    column = column.str.strip()
+    return column.mask(column.str.lower().isin(MISSING))
 
 
-def read_table(all_lines: list[str], target: str | None) -> Dataset:
-    numbers = [number for number, line in enumerate(all_lines, 1) if not _EMPTY.match(line)]
-    if not numbers:
-        raise DataError("it has no rows.")
-    lines = [all_lines[number - 1] for number in numbers]
-    dialect = find_dialect(lines)
-    numbers = numbers[dialect.first_row :]
-    frame = _parse(lines[dialect.first_row :], numbers, dialect)
-    # A separator at the end of each line leaves a column with no name and nothing in it.
-    header = dialect.header or [""] * dialect.width
-    frame = frame[
-        [k for k in frame if header[k] or frame[k].dtype.kind in "iuf" or (frame[k] != "").any()]
-    ]
-    names = dialect.header and [header[place] for place in frame.columns]
-    place = _find_target(names, frame.shape[1], target)
-    titles = [repr(name) for name in names] if names else [str(k + 1) for k in frame.columns]
+def typed(column: pd.Series, decimal: str) -> pd.Series:
+    """A column of text as numbers if every cell is a number or a gap, else as tidy text."""
+    column = tidy_text(column)
+    first = [cell for cell in column.dropna().iloc[:50] if not is_gap(cell)]
+    for mark in (decimal, ".,".replace(decimal, "")):
+        if all(parse_number(cell, mark) is not None for cell in first):
+            numbers, is_text = _parse_cells(column, mark)
+            if not is_text.any():
+                return pd.Series(numbers)
+    return column
 
-    def refuse(column: int, is_bad: np.ndarray, fault: str) -> None:
-        if is_bad.any():
-            row = int(is_bad.argmax())
-            cell = str(frame.iat[row, column])[:40]
-            raise DataError(f"line {numbers[row]}, column {titles[column]}: {cell!r} {fault}")
 
-    columns = [_as_numbers(column, dialect.decimal) for _, column in frame.items()]
-    labels = columns[place]
-    if 2 * np.count_nonzero(np.isfinite(labels)) <= len(labels):
-        labels = frame.iloc[:, place].astype(str).str.strip().to_numpy(str)
-        is_missing = np.isin(np.char.lower(labels), MISSING)
-        refuse(place, is_missing, "is no label. Fill it in or remove the line.")
-    else:
-        refuse(place, ~np.isfinite(labels), "is not a number like the other labels. Correct it.")
-    features = [column for column in range(len(columns)) if column != place]
-    if not features:
-        raise DataError("it has labels but no features.")
-    for column in features:
-        fault = f"is not a number such as 1{dialect.decimal}5. Correct or remove it."
-        refuse(column, ~np.isfinite(columns[column]), fault)
-
-    found = [f"separated by {SEPARATORS[dialect.separator]}", f"labels in column {titles[place]}"]
-    if dialect.decimal == ",":
-        found.append("decimal commas")
-    if dialect.first_row > bool(names):
-        found.append(f"data from line {numbers[0]}")
-    X = np.column_stack([columns[column] for column in features])
-    return Dataset(X, tidy_labels(labels), ", ".join(found), names and [names[k] for k in features])
+def unique_names(names: Iterable[str]) -> list[str]:
+    """A column without a name is "column 3", and a second "age" is "age (2)"."""
+    copies: dict[str, int] = {}
+    for place, given in enumerate(names, 1):
+        name = base = " ".join(given.split()) or f"column {place}"
+        while name in copies:
+            copies[base] += 1
+            name = f"{base} ({copies[base]})"
+        copies[name] = 1
+    return list(copies)

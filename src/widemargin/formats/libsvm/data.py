@@ -1,0 +1,95 @@
+"""LIBSVM's data format: a label, then `index:value` for each feature that is not zero."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from widemargin.formats.dataset import DataError
+from widemargin.formats.libsvm.pairs import LineError, Pairs, parse_pairs
+
+_LABELLED = re.compile(r"\s*[-+]?[\d.][^\s:]*\s+(qid:\d+\s+)?\d+:[-+]?[\d.]")
+_ANY_LABEL = re.compile(r"\s*([^\s:]+\s+)?(\d+:[-+.\deE]+\s+)+\d+:[-+.\deE]+\s*$")
+_UNLABELLED = re.compile(r"\s*\d+:[-+.\deE]+(\s+\d+:|\s*$)")
+_BARE = re.compile(r"\s*([-+]?[\d.][^\s:,;|]*)?\s*(#.*)?$")
+_TABLE_OF_TIMES = re.compile(r"\s*\S+\s+\d\d?:\d\d(:\d\d)?\s+[^\s:]+(\s|$)")
+_HEAD = re.compile(r"([^\n]*+\n?){0,1000}+")
+
+
+@dataclass(frozen=True, eq=False)
+class SparseRows:
+    source: str  # the file's name, for messages
+    pairs: Pairs
+    text: str
+    description: str = "LIBSVM format"
+
+    @property
+    def lines(self) -> np.ndarray:
+        return self.pairs.lines
+
+    @property
+    def y(self) -> np.ndarray | None:
+        return self.pairs.leading[:, 0] if self.pairs.leading.size else None
+
+    @cached_property
+    def first_index(self) -> int:
+        return int(self.pairs.indices.min(initial=1))
+
+    @cached_property
+    def last_index(self) -> int:
+        return int(self.pairs.indices.max(initial=1))
+
+    @cached_property
+    def X(self) -> Any:
+        return self.matrix(self.first_index, self.last_index + 1 - self.first_index)
+
+    def matrix(self, first_index: int, width: int) -> Any:
+        """As CSR, with another file's columns. Features outside them are dropped."""
+        from scipy import sparse  # Scaling does without it.
+
+        columns = self.pairs.indices - first_index
+        is_kept = (columns >= 0) & (columns < width)
+        starts = np.concatenate([[0], np.cumsum(is_kept)])[self.pairs.starts]
+        starts = starts.astype(np.int32) if starts[-1] < 2**31 else starts
+        arrays = self.pairs.values[is_kept], columns[is_kept], starts
+        return sparse.csr_array(arrays, (len(self.lines), width))
+
+    def place(self, row: int) -> str:
+        return f"line {self.lines[row]}"
+
+    def spelled_labels(self) -> np.ndarray:
+        lines = self.text.split("\n")
+        return np.array([lines[k - 1].partition("#")[0].split(None, 1)[0] for k in self.lines])
+
+
+def _telling_lines(text: str) -> list[str]:
+    lines = next(_HEAD.finditer(text))[0].split("\n")
+    return [line for line in lines if not _BARE.match(line)]
+
+
+def is_libsvm(text: str) -> bool:
+    """Whether most of the first lines that have any features look like this format's."""
+    lines = _telling_lines(text)[:100]
+    like = [
+        line
+        for line in lines
+        if _LABELLED.match(line) or _UNLABELLED.match(line) or _ANY_LABEL.match(line)
+    ]
+    return 2 * sum(not _TABLE_OF_TIMES.match(line) for line in like) > len(lines)
+
+
+def read_libsvm(source: str, text: str) -> SparseRows:
+    has_labels = not all(map(_UNLABELLED.match, _telling_lines(text) or [""]))
+    try:
+        pairs = parse_pairs(text.encode(), leading=int(has_labels))
+    except LineError as error:
+        shown = text.split("\n", error.line)[error.line - 1][:40]
+        raise DataError(
+            f"line {error.line} ({shown!r}) is not in LIBSVM's format. Write a number for the "
+            "label, then index:value pairs with rising indices, as in '+1 3:0.5 7:1'."
+        ) from None
+    if not len(pairs.lines):
+        raise DataError("it has no rows. Check that it was saved whole.")
+    return SparseRows(source, pairs, text)

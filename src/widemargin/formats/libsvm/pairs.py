@@ -1,0 +1,104 @@
+"""Lines of some numbers and then `index:value` pairs, as in LIBSVM's data and model files."""
+
+import io
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+MOST_INDEX = 2**31 - 2
+PIECE_BYTES = 1 << 18  # Small enough for the working arrays to stay in the cache.
+
+_REMARKS = re.compile(rb"#[^\n]*|qid:\d+")
+_ONE_LINE = bytes.maketrans(b":\n\t\f\v\x1a", b"      ")
+
+
+class LineError(ValueError):
+    def __init__(self, line: int) -> None:
+        self.line = line  # from 1
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """Without the empty lines."""
+
+    lines: np.ndarray  # from 1
+    leading: np.ndarray  # (rows, the numbers before the pairs)
+    counts: np.ndarray  # of each row's pairs
+    indices: np.ndarray
+    values: np.ndarray
+
+    @property
+    def starts(self) -> np.ndarray:
+        return np.concatenate([[0], np.cumsum(self.counts)])
+
+
+def _parse_piece(piece: bytes, leading: int, first_line: int) -> Pairs:
+    """All its numbers are read in one call; the bytes beside each say what it is."""
+    codes = np.frombuffer(b"\n" + piece + b"\n", np.uint8)
+    is_colon = codes == ord(":")
+    is_inside = (codes > ord(" ")) & ~is_colon
+    edges = np.flatnonzero(is_inside[1:] != is_inside[:-1])
+    starts, ends = edges[::2], edges[1::2] + 1
+    is_value, is_index = is_colon[starts], is_colon[ends]
+    numbers = np.empty(0)
+    if len(starts):
+        numbers = np.loadtxt(io.BytesIO(piece.translate(_ONE_LINE)), comments=None, ndmin=1)
+
+    firsts = np.searchsorted(starts, np.flatnonzero(codes == ord("\n")))
+    lines = np.flatnonzero(np.diff(firsts))
+    firsts, sizes = firsts[lines], np.diff(firsts)[lines]
+    places = firsts[:, None] + np.arange(leading)
+    if len(numbers) != len(starts) or (sizes < leading).any() or not np.isfinite(numbers).all():
+        raise ValueError
+    is_pair = is_value ^ is_index
+    indices, values, counts = numbers[is_index], numbers[is_value], (sizes - leading) // 2
+    is_rising = np.diff(indices) > 0
+    is_rising[np.cumsum(counts[counts > 0])[:-1] - 1] = True
+    if not (
+        np.array_equal(np.flatnonzero(~is_pair), places.ravel())
+        and not is_value[places].any()
+        and len(indices) == len(values) == np.count_nonzero(is_colon)
+        and is_rising.all()
+        and ((indices >= 0) & (indices <= MOST_INDEX) & (np.rint(indices) == indices)).all()
+    ):
+        raise ValueError
+    return Pairs(lines + first_line, numbers[places], counts, indices.astype(np.int32), values)
+
+
+def _pieces(content: bytes) -> Iterator[bytes]:
+    start = 0
+    while start <= len(content):
+        end = content.find(b"\n", start + PIECE_BYTES)
+        end = len(content) if end < 0 else end
+        yield content[start:end]
+        start = end + 1
+
+
+def _find_fault(lines: list[bytes], leading: int) -> int:
+    """The place of the first line that does not parse, by bisection."""
+    low, high = 0, len(lines)
+    while high - low > 1:
+        middle = (low + high) // 2
+        try:
+            _parse_piece(b"\n".join(lines[low:middle]), leading, 0)
+            low = middle
+        except (ValueError, IndexError):
+            high = middle
+    return low
+
+
+def parse_pairs(content: bytes, leading: int, first_line: int = 1) -> Pairs:
+    """Raises LineError unless each line has `leading` numbers, then pairs with rising indices."""
+    if b"#" in content or b"q" in content:
+        content = _REMARKS.sub(b"", content)
+    parts = []
+    for piece in _pieces(content):
+        try:
+            parts.append(_parse_piece(piece, leading, first_line))
+        except (ValueError, IndexError):
+            raise LineError(first_line + _find_fault(piece.split(b"\n"), leading)) from None
+        first_line += piece.count(b"\n") + 1
+    columns = ([getattr(part, each.name) for part in parts] for each in fields(Pairs))
+    return Pairs(*map(np.concatenate, columns))
