@@ -1,29 +1,45 @@
 """From bytes to text."""
 
 import io
+import re
 import unicodedata
 
 from charset_normalizer import from_bytes
 
 from widemargin.formats.dataset import DataError
 
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "gb18030", "cp1252", "latin_1"]
+ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252", "latin_1"]
+
+_CONTROL = re.compile("[\0-\x08\x0e-\x19]")
 
 
-def decode(content: bytes, encoding: str | None = None) -> str:
-    """With plain line ends, composed accents, and no NUL or byte-order mark."""
+def _tidy(text: str) -> str:
+    text = io.IncrementalNewlineDecoder(None, translate=True).decode(text, final=True)
+    return unicodedata.normalize("NFC", text)
+
+
+def decode_named(content: bytes, encoding: str | None = None) -> tuple[str, str]:
+    """The text, with plain line ends and composed accents, and the name of its encoding."""
     if encoding is None:
-        match = from_bytes(content, cp_isolation=ENCODINGS).best()
-        if match is None:
+        # Untidy text is still text, so nothing is ruled out for that; and a "charset=" in a cell
+        # says nothing about the file.
+        match = from_bytes(
+            content, cp_isolation=ENCODINGS, threshold=10, preemptive_behaviour=False
+        ).best()
+        text, encoding = (str(match), match.encoding) if match is not None else ("\1", "")
+        head = text[:2000] if not text.isascii() else text[:2000].replace("\0", "")
+        if 20 * len(_CONTROL.findall(head)) > len(head):
             raise DataError("it is not text. Save it as CSV, or give its --encoding.")
-        text = str(match)
     else:
         try:
             text = content.decode(encoding)
         except LookupError:
             raise DataError(f"{encoding!r} is no encoding. Try utf-8, gbk or cp1252.") from None
-        except UnicodeDecodeError as error:
-            line = content.count(b"\n", 0, error.start) + 1
+        except UnicodeError as error:
+            line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
             raise DataError(f"line {line} is not {encoding}. Give another --encoding.") from None
-    text = io.IncrementalNewlineDecoder(None, translate=True).decode(text, final=True)
-    return unicodedata.normalize("NFC", text.replace("\ufeff", "").replace("\0", ""))
+    return _tidy(text.replace("\ufeff", "").replace("\0", "")), encoding.replace("_", "-")
+
+
+def decode(content: bytes, encoding: str | None = None) -> str:
+    return decode_named(content, encoding)[0]

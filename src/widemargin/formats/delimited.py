@@ -125,9 +125,13 @@ def read_records(
     )
 
 
-def read_delimited(source: str, text: str, options: ReadOptions, expected: Expected) -> Table:
+def read_delimited(
+    source: str, text: str, encoding: str, options: ReadOptions, expected: Expected
+) -> Table:
     splitter = Splitter(find_separator(text, options.sep, expected))
     if text.startswith(("sep=", '"sep=')):
         text = text[len(text.partition("\n")[0]) :]
     kind = describe_separator(splitter.separator)
+    if not text.isascii():
+        kind = f"{encoding} text, {kind}"
     return read_records(source, splitter.records(text), splitter, options, expected, kind)

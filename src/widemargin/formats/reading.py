@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from widemargin.formats.dataset import DataError, Dataset, naming
-from widemargin.formats.decoding import decode
+from widemargin.formats.decoding import decode_named
 from widemargin.formats.libsvm.data import SparseRows, is_libsvm, read_libsvm
 from widemargin.formats.options import NO_HINTS, NO_OPTIONS, Expected, ReadOptions
 from widemargin.formats.target import choose_target, tidy_labels
@@ -46,12 +46,12 @@ def read_file(
             from widemargin.formats.parquet import read_parquet
 
             return read_parquet(source, content, options.decimal or ".")
-        text = decode(content, options.encoding)
+        text, encoding = decode_named(content, options.encoding)
         if options.sep is None and is_libsvm(text):
             return read_libsvm(source, text)
         from widemargin.formats.delimited import read_delimited
 
-        return read_delimited(source, text, options, expected)
+        return read_delimited(source, text, encoding, options, expected)
 
 
 def _split_table(table: "Table", target: str | None) -> Dataset:

@@ -62,20 +62,23 @@ class Splitter:
             return [len(line.split()) for line in lines]
         return [line.count(separator) + 1 for line in lines]
 
-    def _are_rows(self, lines: list[str], usual: set[tuple[int, str]]) -> bool:
+    def _are_rows(self, lines: list[str], usual: set[tuple[int, int, str]]) -> bool:
         """Whether the lines between two quotes are whole rows, and not one cell's lines."""
         rows = [self._split_plainly(line) for line in lines]
-        if len(set(map(len, rows))) > 1 or len(rows[0]) == 1:
+        width = len(rows[0])
+        if width == 1 or any(len(row) != width for row in rows):
             return False
         return any(
-            all(map(is_number, column)) or all((place, cell) in usual for cell in column[1:])
+            all(map(is_number, column))
+            or all(cell and (width, place, cell) in usual for cell in column[1:])
             for place, column in enumerate(zip(*rows, strict=True))
         )
 
     def _mend_quotes(self, text: str, lines: list[str]) -> list[str]:
         """Rewrites `lines`, and returns them with each quoted cell as one letter, for counting."""
         bare, offset, end = lines.copy(), 0, 0
-        usual = {pair for line in lines[:300] if '"' not in line for pair in self._placed(line)}
+        plain = (self._split_plainly(line) for line in lines[:300] if '"' not in line)
+        usual = {(len(row), place, cell) for row in plain for place, cell in enumerate(row[:20])}
         for place, line in enumerate(lines):
             start, offset = offset, offset + len(line) + 1
             if place < end:
@@ -91,9 +94,6 @@ class Splitter:
                     lines[place] = self.join(self._split_plainly(line))
                 bare[place] = self._quoted.sub("q", lines[place])
         return bare
-
-    def _placed(self, line: str) -> "enumerate[str]":
-        return enumerate(self._split_plainly(line))
 
     def records(self, text: str) -> Records:
         if self.separator == WHITESPACE:
