@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
-from matplotlib.patheffects import withStroke
 from scipy import ndimage
 from sklearn.base import is_outlier_detector
 
@@ -21,7 +20,7 @@ from widemargin.plots.inputs import (
     take,
 )
 from widemargin.plots.plane import Plane, Projection, Projector
-from widemargin.plots.text import literal_text, short_names
+from widemargin.plots.text import short_names
 
 BOUNDARY: dict[str, Any] = {"color": "k", "linewidth": 1.4, "linestyle": "-"}
 MARGINS: dict[str, Any] = {"color": "k", "linewidth": 0.8, "linestyle": "--"}
@@ -37,18 +36,15 @@ def _trace(ax: Axes, plane: Plane, values: np.ndarray, level: float, line: dict[
     return True
 
 
-def _draw_regions(ax: Axes, plane: Plane, colours: list[Any], has_margins: bool) -> list[Any]:
+def _draw_regions(ax: Axes, plane: Plane, colours: list[Any]) -> list[Any]:
     """Returns the legend's keys for the lines."""
     count = len(colours)
     regions = grid.evaluate(plane.regions, plane.box, np.arange(count - 1) + 0.5, plane.points)
     regions = np.rint(regions).astype(np.intp)
     tints = (255 * (0.82 + 0.18 * to_rgba_array(colours)[:, :3])).astype(np.uint8)
     ax.imshow(tints[regions], extent=tuple(plane.box.T.flat), origin="lower", aspect="auto")
-    if not plane.is_boundary:
-        return []
 
-    margins = ([-1, 1] if count == 2 else [1]) if has_margins and plane.scores else []
-    scores = None
+    margins, scores = plane.margins, None
     if plane.scores:
         levels = sorted([0, *margins]) if count == 2 else margins
         scores = grid.evaluate(plane.scores, plane.box, levels, plane.points)
@@ -83,26 +79,22 @@ def _draw_rows(
             color=colours[number],
             marker=style.MARKERS[number % len(style.MARKERS)],
             linewidths=0,
+            snap=False,
             alpha=1 if len(points) <= 1000 else 0.7,
             label=names[number],
             zorder=1.9 - len(own) / len(points) / 2,  # Rare classes go on top.
         )
         keys.append(marks)
-        if 10 < len(names) <= style.MOST_KEYS and max(map(len, names)) <= 6:
-            # So many colours are hard to match with a legend.
-            halo = [withStroke(linewidth=2.5, foreground="w")]
-            text = {"ha": "center", "va": "center", "path_effects": halo, **literal_text()}
-            ax.annotate(names[number], tuple(np.median(own, axis=0)), **text)
     return keys if len(keys) <= style.MOST_KEYS else []
 
 
-def _finish(ax: Axes, plane: Plane, keys: list[Any], note: str) -> Axes:
+def _finish(ax: Axes, plane: Plane, keys: list[Any], *notes: str) -> Axes:
     if keys:
         style.add_legend(ax, keys)
     if not plane.names[1]:
         ax.set_yticks([])
     across, up = plane.names
-    style.name_axes(ax, across, up or "rows, spread at random", plane.note, note)
+    style.name_axes(ax, across, up or "rows, spread at random", plane.note, *notes)
     return ax
 
 
@@ -114,7 +106,7 @@ def _within_margins(fitted: Fitted, features: Any, numbers: np.ndarray) -> np.nd
     else:
         is_own, depths = numbers[:, None] == np.arange(count), fitted.depths(features)
         depths = np.where(is_own, depths, -depths).min(axis=1)
-    return (depths <= 1 + ON_THE_MARGIN) & (numbers < count)
+    return depths <= 1 + ON_THE_MARGIN
 
 
 def plot_boundary(
@@ -140,21 +132,31 @@ def plot_boundary(
     numbers = number_labels(y, classes)
     if numbers.max() < 0:
         raise ValueError(f"No label in y is one of the model's classes: {short_names(classes[:9])}")
-    numbers[numbers < 0] = len(classes)
-    rows = sample(len(y), groups=numbers)
-    projector, numbers = Projector(fitted, classes, take(X, rows)), numbers[rows]
+    known = np.flatnonzero(numbers >= 0)
+    rows = known[sample(len(known), groups=numbers[known])]
+    numbers, notes = numbers[rows], [sample_note(len(rows), len(y))]
+    if len(known) < len(y):
+        notes.append(f"Left out, as the model lacks their class: {len(y) - len(known):,}.")
+    projector = Projector(fitted, take(X, rows), numbers)
     plane, colours = projector.plane(projection, feature_names), style.class_colours(len(classes))
     if fitted.is_linear_machine:
         is_ringed, label = _within_margins(fitted, projector.features, numbers), "within a margin"
     else:
-        is_ringed, label = fitted.support(projector.features, rows), "support vectors"
+        is_ringed, label = fitted.support(projector.features, rows)[0], "support vectors"
 
     ax = style.axes_or_new(ax)
-    lines = _draw_regions(ax, plane, colours, fitted.has_margins)
-    names = [*short_names(classes, 22), "other"]
-    keys = _draw_rows(ax, plane.points, numbers, names, [*colours, "k"])
+    if plane.has_lanes:
+        lines = _draw_regions(ax, plane, [style.RED, "w"])
+        is_wrong = 1 * (projector.predicted != numbers)
+        names, colours = ["predicted right", "predicted wrong"], [style.BLUE, style.RED]
+        keys = _draw_rows(ax, plane.points, is_wrong, names, colours)
+        style.name_ticks(ax, "y", classes, 0.9 * style.room(ax)[1])
+        ax.invert_yaxis()
+    else:
+        lines = _draw_regions(ax, plane, colours)
+        keys = _draw_rows(ax, plane.points, numbers, short_names(classes, 22), colours)
     keys += style.draw_rings(ax, plane.points[is_ringed], style.mark_size(len(rows)), label)
-    return _finish(ax, plane, keys + lines, sample_note(len(rows), len(y)))
+    return _finish(ax, plane, keys + lines, *notes)
 
 
 def plot_novelty(
@@ -173,13 +175,13 @@ def plot_novelty(
     if not is_outlier_detector(fitted.machine):
         raise TypeError("plot_novelty needs a novelty detector. Use plot_boundary or plot_tube.")
     rows = sample(count_rows(X))
-    projector = Projector(fitted, [-1, 1], take(X, rows))
+    projector = Projector(fitted, take(X, rows))
     plane, numbers = projector.plane(projection, feature_names), 1 - projector.predicted
 
     ax = style.axes_or_new(ax)
-    lines = _draw_regions(ax, plane, ["w", style.BLUE], has_margins=False)
+    lines = _draw_regions(ax, plane, ["w", style.BLUE])
     names = ["inside", f"flagged ({numbers.mean():.1%})"]
     keys = _draw_rows(ax, plane.points, numbers, names, [style.BLUE, style.RED])
-    ringed = plane.points[fitted.support(projector.features, rows)]
+    ringed = plane.points[fitted.support(projector.features, rows)[0]]
     keys += style.draw_rings(ax, ringed, style.mark_size(len(rows)), "support vectors")
     return _finish(ax, plane, keys + lines, sample_note(len(rows), count_rows(X)))

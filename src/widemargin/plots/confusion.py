@@ -54,15 +54,20 @@ def plot_confusion(
     ax = style.axes_or_new(ax)
     # A square root, or the few errors of a good model would all be white.
     image = ax.imshow(shares, cmap="Blues", norm=PowerNorm(0.5, 0, 1), aspect="auto")
-    longest = max(map(text_width, short_names(classes)))
-    lengths = style.room(ax) * (1.05 - min(longest / 100, 0.25))
+    across = up = short_names(classes, 24)
+    longest = max(map(text_width, up))
+    if len(classes) > 10 and longest > 10:  # Upright names would take half the height.
+        across = [str(number) for number in range(1, len(classes) + 1)]
+        up = [f"{name}  {number:\u2007>2}" for name, number in zip(up, across, strict=True)]
+    labels = np.array([longest, max(map(text_width, across))])
+    lengths = style.room(ax) * (1.05 - np.minimum(labels / 100, 0.25))
     ticks = [0, 0.01, 0.05, 0.1, 0.25, 0.5, 0.75, 1]
     scale = {"ticks": ticks, "format": PercentFormatter(1, 0), "aspect": 30, "pad": 0.02}
     ax.figure.colorbar(image, ax=ax, label="share of the actual class", **scale)  # type: ignore[arg-type]
     if len(classes) <= 60:
         _write_counts(ax, counts, shares, lengths / len(classes))
-    style.name_ticks(ax, "x", classes, lengths[0])
-    style.name_ticks(ax, "y", classes, lengths[1])
+    style.name_ticks(ax, "x", across, lengths[0])
+    style.name_ticks(ax, "y", up, lengths[1])
     style.name_axes(
         ax, "predicted", "actual", error_note(len(actual) - counts.trace(), len(actual))
     )

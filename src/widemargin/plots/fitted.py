@@ -12,6 +12,11 @@ from sklearn.utils.validation import check_is_fitted
 from widemargin.plots.inputs import as_dense, as_matrix
 
 
+def _over_the_best_other(scores: np.ndarray) -> np.ndarray:
+    second, best = np.sort(scores, axis=1)[:, -2:].T[:, :, None]
+    return scores - np.where(scores == best, second, best)
+
+
 @dataclass(frozen=True)
 class Fitted:
     steps: tuple[Any, ...]  # These turn the user's rows into the machine's features.
@@ -74,6 +79,10 @@ class Fitted:
     def has_margins(self) -> bool:
         return self.is_linear_machine or hasattr(self.machine, "support_")
 
+    @property
+    def _is_joint(self) -> bool:
+        return getattr(self.machine, "multi_class", "") == "crammer_singer"
+
     def depths(self, features: Any) -> np.ndarray:
         """For three or more classes, rows x classes: above 1 is beyond that class's margins."""
         count = len(self.machine.classes_)
@@ -88,25 +97,29 @@ class Fitted:
             )
             return np.column_stack([side.min(axis=1) for side in sides])
         scores = self.machine.decision_function(features)
-        if getattr(self.machine, "multi_class", "") != "crammer_singer":
-            return scores
-        second, best = np.sort(scores, axis=1)[:, -2:].T[:, :, None]
-        return scores - np.where(scores == best, second, best)
+        return _over_the_best_other(scores) if self._is_joint else scores
 
-    def support(self, features: Any, rows: np.ndarray) -> np.ndarray:
-        """Which of these features, from these rows of the data, are support vectors."""
+    def leads(self, features: Any) -> tuple[np.ndarray, bool]:
+        """Each class's score against its strongest rival, and whether 1 is the margin."""
+        if self.has_margins and (self.is_by_pairs or self._is_joint):
+            return self.depths(features), True
+        score = getattr(self.machine, "decision_function", None) or self.machine.predict_proba
+        return _over_the_best_other(score(features)), False
+
+    def support(self, features: Any, rows: np.ndarray) -> tuple[np.ndarray, bool]:
+        """Which features are support vectors, and whether `rows` are their numbers in training."""
         matrix, vectors = as_matrix(features), getattr(self.machine, "support_vectors_", None)
         if matrix is None or vectors is None or vectors.shape[1] != matrix.shape[1]:
-            return np.zeros(len(rows), bool)
-        # Matched by value, since the data may not be the training rows in their order.
+            return np.zeros(len(rows), bool), False
+        # The data may not be the training rows in their order, so rows are compared by a random
+        # weighted sum, in which every feature counts alike.
         vectors = as_matrix(vectors)
         scales = as_dense(abs(vectors).max(axis=0)).ravel() if vectors.shape[0] else 0
-        direction = np.random.default_rng(0).uniform(1, 2, matrix.shape[1])
-        direction /= np.where(scales, scales, 1)
-        own, known = matrix @ direction, vectors @ direction
-        slack = 1e-13 * (abs(matrix) @ direction)
+        weights = np.random.default_rng(0).uniform(1, 2, matrix.shape[1])
+        weights /= np.where(scales, scales, 1)
+        own, known, slack = matrix @ weights, vectors @ weights, 1e-13 * (abs(matrix) @ weights)
         _, here, there = np.intersect1d(rows, self.machine.support_, return_indices=True)
         if len(here) and (abs(own[here] - known[there]) <= slack[here]).all():
-            return np.isin(rows, self.machine.support_)  # This tells equal rows apart.
+            return np.isin(rows, self.machine.support_), True
         known.sort()
-        return np.searchsorted(known, own + slack, "right") > np.searchsorted(known, own - slack)
+        return known.searchsorted(own + slack, "right") > known.searchsorted(own - slack), False

@@ -25,6 +25,7 @@ from widemargin.plots.inputs import (
 from widemargin.plots.text import literal_text, short_names
 
 MOST_SHUFFLED = 200  # columns
+MOST_BARS = 40  # Up to this many classes have a bar each, whatever `top` is.
 MOST_SCORED = 2000  # rows
 SCORING_BUDGET = 400_000  # rows, over all shuffles
 
@@ -128,6 +129,8 @@ def _plot_weights(fitted: Fitted, names: Any, top: int, ax: Axes | None) -> Axes
         each = min(max(top // count, 1), width)
         columns = np.argsort(-weights, axis=1, kind="stable")[:, :each].ravel()
         owners = np.repeat(np.arange(count), each)
+        kept = np.sort(np.argsort(-weights[owners, columns], kind="stable")[: max(top, MOST_BARS)])
+        owners, columns = owners[kept], columns[kept]
         values = weights[owners, columns]
 
     ax = style.axes_or_new(ax)
@@ -143,7 +146,7 @@ def _plot_weights(fitted: Fitted, names: Any, top: int, ax: Axes | None) -> Axes
     elif classes:
         keys = [Patch(color=palette[own], label=f"towards {classes[own]}") for own in (1, 0)]
         style.add_legend(ax, keys)
-    note = f"The largest weights{' for each class' * (count > 1)}, among {width:,} features."
+    note = f"The largest weights{', class by class,' * (count > 1)} among {width:,} features."
     style.name_axes(ax, "weight in the linear model", "", note)
     return ax
 

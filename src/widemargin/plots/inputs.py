@@ -1,5 +1,6 @@
 """Rows and labels in the forms that users have them."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -73,21 +74,33 @@ def as_column(values: Any, name: str, rows: int | None = None) -> np.ndarray:
 
 def number_labels(labels: np.ndarray, classes: Any) -> np.ndarray:
     """Each label's place among the classes, or -1."""
-    index = pd.Index(list(classes), dtype=object)
-    if not index.is_unique:
+    places = {label: place for place, label in enumerate(classes)}
+    if len(places) < len(classes):
         raise ValueError("classes names a class twice.")
     numbers, distinct = pd.factorize(labels)
-    places = {label: place for place, label in enumerate(index)}
     return np.array([places.get(label, -1) for label in distinct])[numbers]
 
 
+def _as_people_sort(label: str) -> list[Any]:
+    """So that "class 9" comes before "class 10"."""
+    parts = re.split(r"([0-9]{1,18})", label)
+    return [int(part) if place % 2 else part for place, part in enumerate(parts)]
+
+
+def sorted_labels(*columns: np.ndarray) -> list[Any]:
+    """The different labels, in the order of a model's `classes_`."""
+    try:
+        return sorted({label for column in columns for label in pd.unique(column)})
+    except TypeError:
+        raise ValueError("The labels mix text and numbers. Give them all one type.") from None
+
+
 def number_classes(classes: Any, *columns: np.ndarray) -> tuple[list[Any], list[np.ndarray]]:
-    """The classes, sorted unless they are given, and each column as places among them."""
+    """The classes, in reading order unless they are given, and each column as places among them."""
     if classes is None:
-        try:
-            classes = sorted({label for column in columns for label in pd.unique(column)})
-        except TypeError:
-            raise ValueError("The labels mix text and numbers. Give them all one type.") from None
+        classes = sorted_labels(*columns)
+        if isinstance(classes[0], str):
+            classes.sort(key=_as_people_sort)
     numbered = [number_labels(column, classes) for column in columns]
     for column, numbers in zip(columns, numbered, strict=True):
         if numbers.min() < 0:
@@ -97,6 +110,8 @@ def number_classes(classes: Any, *columns: np.ndarray) -> tuple[list[Any], list[
 
 def sample(count: int, most: int = MOST_ROWS, groups: np.ndarray | None = None) -> np.ndarray:
     """The numbers of about `most` rows, the same each time, with some from every group."""
+    if not count:
+        raise ValueError("There are no rows to draw.")
     if count <= most:
         return np.arange(count)
     order = np.random.default_rng(0).permutation(count)

@@ -1,13 +1,12 @@
 """Laying rows of any width on the page, and saying what was lost."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, get_args
 
 import numpy as np
 from scipy import sparse
 from sklearn.decomposition import PCA
-from sklearn.neighbors import KNeighborsClassifier
 
 from widemargin.plots.fitted import Fitted
 from widemargin.plots.inputs import (
@@ -35,9 +34,10 @@ class Plane:
     box: np.ndarray  # the low corner and the high one
     names: Sequence[str]  # An axis without a name only spreads the rows out.
     regions: Field  # the number of the class at each point
-    scores: Field | None = None  # signed for two classes; for more, 1 on the margins
+    scores: Field | None  # With two regions, the boundary is at 0.
+    margins: Sequence[float]  # the scores on the margins
     note: str = ""
-    is_boundary: bool = True  # whether the regions' edges are the model's
+    has_lanes: bool = False  # a lane for each class, and two regions: wrong and right
 
 
 def box_around(points: np.ndarray, border: float = 0.08) -> np.ndarray:
@@ -46,7 +46,7 @@ def box_around(points: np.ndarray, border: float = 0.08) -> np.ndarray:
     return np.array([low - borders, high + borders])
 
 
-def accepts(predict: Callable[[Any], Any], rows: Any) -> bool:
+def _accepts(predict: Callable[[Any], Any], rows: Any) -> bool:
     """A model may refuse values beyond the data's, such as negative ones for a logarithm."""
     try:
         with np.errstate(all="ignore"):
@@ -66,9 +66,9 @@ def _components(matrix: Any, count: int) -> PCA | None:
     return PCA(count, svd_solver=solver, random_state=0).fit(matrix)
 
 
-def _component_names(components: PCA, of: str = "") -> list[str]:
+def _component_names(components: PCA) -> list[str]:
     return [
-        f"principal component {number}{of} ({share:.0%} of variance)"
+        f"principal component {number} ({share:.0%} of variance)"
         for number, share in enumerate(components.explained_variance_ratio_, 1)
     ]
 
@@ -80,8 +80,12 @@ def _share(matches: np.ndarray) -> str:
 class Projector:
     """Finds the plane for some rows of a classifier or a novelty detector."""
 
-    def __init__(self, fitted: Fitted, classes: Sequence[Any], X: Any) -> None:
-        self.fitted, self.classes, self.X = fitted, classes, X
+    def __init__(self, fitted: Fitted, X: Any, actual: np.ndarray | None = None) -> None:
+        """`actual` has each row's place among a classifier's classes."""
+        self.fitted, self.X, self.actual = fitted, X, actual
+        self.classes = [-1, 1] if actual is None else fitted.machine.classes_
+        has_margins = actual is not None and fitted.has_margins
+        self.margins = ([-1, 1] if len(self.classes) == 2 else [1]) if has_margins else []
         self.features = fitted.features(X)
         self.matrix = as_matrix(self.features)
         self.predicted = self._predict(self.features)
@@ -106,7 +110,7 @@ class Projector:
                 "takes any values. Use projection='scores'."
             )
         has_one_score = len(self.classes) == 2 and hasattr(self.fitted.machine, "decision_function")
-        return self._along_the_score() if has_one_score else self._among_the_scores()
+        return self._along_the_score() if has_one_score else self._in_lanes()
 
     @property
     def _width(self) -> int:
@@ -135,7 +139,7 @@ class Projector:
             return field(self._predict), None
         if len(self.classes) == 2:
             return field(self._predict), field(machine.decision_function)
-        if len(self.classes) > MOST_CLASSES_WITH_MARGINS or not self.fitted.has_margins:
+        if len(self.classes) > MOST_CLASSES_WITH_MARGINS or not self.margins:
             return field(self._predict), None
         return field(self._predict), field(lambda features: depths(features).max(axis=1))
 
@@ -146,9 +150,9 @@ class Projector:
             points, names = np.column_stack([points, jitter(len(points))]), [*names, ""]
         regions, scores = self._fields(lambda points: prepare(points[:, :width]))
         box = box_around(points)
-        if not accepts(regions, box):
+        if not _accepts(regions, box):
             box = box_around(points, 0)
-        return Plane(points, box, names, regions, scores)
+        return Plane(points, box, names, regions, scores, self.margins)
 
     def _slice(self, must_be_faithful: bool) -> Plane | None:
         is_gram = getattr(self.fitted.machine, "kernel", None) == "precomputed"
@@ -159,7 +163,7 @@ class Projector:
         points = components.transform(as_dense(self.matrix))
         regions, scores = self._fields(lambda at: self._shape(components.inverse_transform(at)))
         box = box_around(points)
-        if not accepts(regions, np.vstack([box, np.diag(box), np.diag(box[::-1])])):
+        if not _accepts(regions, np.vstack([box, np.diag(box), np.diag(box[::-1])])):
             return None
         matches = regions(points) == self.predicted
         # Class by class as well, or a slice that misses a rare class would pass.
@@ -171,10 +175,23 @@ class Projector:
             f"the model, and the rows lie off it: {_share(matches)} are drawn in the region that "
             "the model gives them."
         )
-        return Plane(points, box, _component_names(components), regions, scores, note)
+        names = _component_names(components)
+        return Plane(points, box, names, regions, scores, self.margins, note)
 
-    def _origin(self) -> str:
-        return "Projected" + ("" if self.matrix is None else f" from {self._width:,} features")
+    def _straight(
+        self, points: np.ndarray, names: list[str], is_positive: np.ndarray, margins: list[int]
+    ) -> Plane:
+        """The plane whose first axis is a score."""
+        # Votes and probabilities decide some predictions, and they need not turn at a score of 0.
+        matches = (points[:, 0] > 0) == is_positive
+        origin = "" if self.matrix is None else f" from {self._width:,} features"
+        note = f"Projected{origin} onto the model's score, which makes any boundary straight."
+        if not matches.all():
+            note += f" The score's sign agrees with the prediction for {_share(matches)} of rows."
+        box = box_around(np.vstack([points, [0, points[0, 1]]]))
+        return Plane(
+            points, box, names, lambda at: at[:, 0] > 0, lambda at: at[:, 0], margins, note
+        )
 
     def _along_the_score(self) -> Plane:
         scores = self.fitted.machine.decision_function(self.features)
@@ -184,36 +201,15 @@ class Projector:
         else:
             up, name = components.transform(self.matrix)[:, 0], _component_names(components)[0]
         points = np.column_stack([scores, up])
-        matches = (scores > 0) == self.predicted
-        # A model with probabilities predicts by them, and they need not cross a half at 0.
-        exact = (
-            "Each row is on the side that the model gives it."
-            if matches.all()
-            else f"{_share(matches)} of rows are on the side that the model predicts."
-        )
-        return Plane(
-            points,
-            box_around(np.vstack([points, [0, up[0]]])),
-            ["the model's score", name],
-            lambda points: points[:, 0] > 0,
-            lambda points: points[:, 0],
-            f"{self._origin()} onto the score, which makes any boundary straight. {exact}",
-        )
+        return self._straight(points, ["score", name], self.predicted == 1, self.margins)
 
-    def _among_the_scores(self) -> Plane:
-        machine = self.fitted.machine
-        score = getattr(machine, "decision_function", None) or machine.predict_proba
-        scores = score(self.features)
-        components = _components(scores, 2)
-        if components is None:
-            raise ValueError("The model scores all these rows alike, so they have no projection.")
-        points = components.transform(scores)
-        votes = KNeighborsClassifier(int(np.clip(len(points) // 100, 1, 25)))
-        regions = votes.fit(points, self.predicted).predict
-        note = (
-            f"{self._origin()} through the model's scores. The shading is the commonest prediction "
-            f"for the rows nearby, not the boundary: {_share(regions(points) == self.predicted)} "
-            "are drawn in the region that the model gives them."
-        )
-        names = _component_names(components, " of scores")
-        return Plane(points, box_around(points), names, regions, note=note, is_boundary=False)
+    def _in_lanes(self) -> Plane:
+        """No plane keeps many classes apart, so each has a lane and is scored against the rest."""
+        assert self.actual is not None
+        leads, has_margin = self.fitted.leads(self.features)
+        rows = np.arange(len(leads))
+        points = np.column_stack([leads[rows, self.actual], self.actual + 0.7 * jitter(len(rows))])
+        names = ["lead of the row's own class over its strongest rival", "actual class"]
+        plane = self._straight(points, names, self.predicted == self.actual, [1] * has_margin)
+        plane.box[:, 1] = -0.5, len(self.classes) - 0.5
+        return replace(plane, has_lanes=True)

@@ -75,6 +75,8 @@ def _draw_by_class(ax: Axes, actual: np.ndarray, predicted: np.ndarray) -> tuple
     bands: dict[str, Any] = {"align": "center", "facecolor": "0.92", "edgecolor": style.GREY}
     keys: list[Any] = [ax.barh(present, counts, 0.8, starts + 0.5, linewidth=0.6, **bands)[0]]
     keys[0].set_label("actual")
+    ax.use_sticky_edges = False
+    ax.margins(x=0.01)
     rows = sample(len(actual), groups=2 * actual + (actual == predicted))
     heights, size = predicted[rows] + 0.6 * jitter(len(rows)), style.mark_size(2 * len(rows))
     is_right = (actual == predicted)[rows]
@@ -121,7 +123,7 @@ def plot_predictions(
         ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
     else:
         style.name_ticks(ax, "x", names, style.room(ax)[0])
-    ax.set_ylim(-0.5, len(classes) - 0.5)
+    ax.set_ylim(len(classes) - 0.5, -0.5)
     style.name_ticks(ax, "y", classes, style.room(ax)[1])
     style.add_legend(ax, keys)
     errors = error_note(int(np.count_nonzero(actual != predicted)), len(actual))

@@ -9,7 +9,7 @@ from matplotlib.ticker import PercentFormatter
 from sklearn.metrics import auc, roc_curve
 
 from widemargin.plots import style
-from widemargin.plots.inputs import as_column, number_classes
+from widemargin.plots.inputs import as_column, number_classes, sorted_labels
 from widemargin.plots.text import figure_near_one, short_names
 
 MOST_NAMED, WORST_NAMED = 10, 5
@@ -20,8 +20,6 @@ def _columns(scores: Any, rows: int, classes: int) -> dict[int, np.ndarray]:
     scores = np.asarray(scores, np.float64)
     if classes == 2 and scores.shape in {(rows,), (rows, 1), (rows, 2)}:
         return {1: scores.reshape(rows, -1)[:, -1]}
-    if classes < 2:
-        raise ValueError("A ROC curve needs rows of at least two classes.")
     if scores.shape != (rows, classes):
         raise ValueError(
             f"scores has shape {scores.shape}, for {rows} rows of {classes} classes. Give a column "
@@ -39,14 +37,16 @@ def plot_roc(
     `classes` (by default the sorted labels) or, with two, one score that is high for the second.
     """
     actual = as_column(actual, "actual")
-    classes, (numbers,) = number_classes(classes, actual)
+    classes, (numbers,) = number_classes(
+        sorted_labels(actual) if classes is None else classes, actual
+    )
+    if not np.ptp(numbers):
+        raise ValueError("A ROC curve needs rows of at least two classes.")
     curves = {
         own: roc_curve(numbers == own, as_column(column, "scores"))[:2]
         for own, column in _columns(scores, len(actual), len(classes)).items()
-        if 0 < np.count_nonzero(numbers == own) < len(numbers)
+        if own in numbers
     }
-    if not curves:
-        raise ValueError("A ROC curve needs rows of at least two classes.")
     areas = {own: auc(*curve) for own, curve in curves.items()}
     names, notes = short_names(classes, 22), []
     if len(curves) > MOST_NAMED:

@@ -42,14 +42,14 @@ def class_colours(count: int) -> list[Any]:
 
 
 def mark_size(count: int) -> float:
-    return float(np.clip(8000 / max(count, 1), 5, LARGEST_MARK))
+    return float(np.clip(8000 / max(count, 1), 7, LARGEST_MARK))
 
 
 def draw_rings(ax: Axes, points: np.ndarray, size: float, label: str) -> list[Any]:
     """Ring the marks of this size, faintly if rings would hide them. Returns the legend's keys."""
     if not len(points):
         return []
-    alpha = float(np.clip(120 / len(points), 0.25, 1))
+    alpha = float(np.clip(120 / len(points), 0.35, 1))
     style: dict[str, Any] = {"facecolors": "none", "edgecolors": "k", "linewidths": 0.2 + size / 40}
     return [ax.scatter(points[:, 0], points[:, 1], 4 * size, alpha=alpha, label=label, **style)]
 
@@ -78,6 +78,8 @@ def add_legend(ax: Axes, keys: Sequence[Any], **place: Any) -> None:
         if isinstance(handle, PathCollection):
             is_ring = not len(handle.get_facecolor())
             handle.set(sizes=[LARGEST_MARK * (3 if is_ring else 1)], alpha=1)
+            if is_ring:
+                handle.set_linewidth(0.8)
 
 
 def name_axes(ax: Axes, across: str, up: str, *notes: str) -> None:
@@ -104,9 +106,13 @@ def name_ticks(ax: Axes, side: Literal["x", "y"], labels: Sequence[Any], length:
     step = math.ceil(len(labels) * 6.5 / length)
     pitch = length * step / len(labels)
     names = short_names(labels[::step], int(np.clip(min(room(ax)) / 11, 12, 28)))
-    style = {"fontsize": float(np.clip(pitch / 1.15, 5.5, 10)), **literal_text()}
-    if side == "x" and max(map(text_width, names)) * LETTER * style["fontsize"] > pitch:
-        angle = 45 if pitch > 1.6 * style["fontsize"] else 90
+    size = float(np.clip(pitch / 1.15, 5.5, 10))
+    level = pitch / (LETTER * max(map(text_width, names)) + 0.6)  # the largest size side by side
+    style = {"fontsize": size, **literal_text()}
+    if side == "x" and level >= max(0.65 * size, 5.5):
+        style["fontsize"] = min(size, level)
+    elif side == "x":
+        angle = 45 if pitch > 1.6 * size else 90
         style |= {"rotation": angle, "rotation_mode": "anchor", "ha": "right"}
         style["va"] = "top" if angle == 45 else "center"
     (ax.xaxis if side == "x" else ax.yaxis).set_ticks(range(0, len(labels), step), names, **style)

@@ -55,12 +55,13 @@ def plot_tube(
     features = fitted.features(X)
     predicted = machine.predict(features)
     errors = abs(fitted.to_machine_units(y) - predicted)
-    is_ringed, label = fitted.support(features, rows), "support vectors"
-    epsilon = _epsilon(machine, errors[is_ringed])
+    (is_ringed, is_training), label = fitted.support(features, rows), "support vectors"
+    epsilon = _epsilon(machine, errors[is_ringed & is_training])
     slack = getattr(machine, "tol", 1e-3)
     if fitted.is_linear_machine:
         is_ringed, label = np.ones(len(y), bool), "on or outside the tube"
-    is_ringed &= errors >= (epsilon or 0) - slack
+    if not is_training:  # A row may share a support vector's features and not its target.
+        is_ringed &= errors >= (epsilon or 0) - slack
 
     own, target, notes = as_matrix(X), shorten(target_name, 40), []
     if own is not None and own.shape[1] == 1 and np.isfinite(as_dense(own)).all():
@@ -83,10 +84,10 @@ def plot_tube(
         halves = abs(high - low) / 2  # They vary if the target's transform is not linear.
         width = f", ±{figure(halves[0])}" if np.allclose(halves, halves[0], atol=0) else ""
         shading: dict[str, Any] = {"facecolor": (style.ORANGE, 0.25), "edgecolor": style.ORANGE}
-        keys.append(ax.fill_between(steps, low, high, label=f"tube{width}", **shading))
+        keys.append(ax.fill_between(steps, low, high, label=f"tube{width}", zorder=0, **shading))
         notes.append(f"{np.mean(errors <= epsilon + slack):.0%} of rows lie within the tube.")
     elif epsilon is None:
-        notes.append("The tube is not drawn: these rows do not tell its width.")
+        notes.append("No tube is drawn, as its width is not known.")
     style.add_legend(ax, keys)
     style.name_axes(ax, name, target, *notes, sample_note(len(y), count))
     return ax
