@@ -27,13 +27,25 @@ MARGINS: dict[str, Any] = {"color": "k", "linewidth": 0.8, "linestyle": "--"}
 ON_THE_MARGIN = 1e-3  # how far a solver may leave a row from it
 
 
-def _trace(ax: Axes, plane: Plane, values: np.ndarray, level: float, line: dict[str, Any]) -> bool:
-    """Returns whether there was anything to draw."""
+def _trace(
+    ax: Axes, steps: Sequence[np.ndarray], values: np.ndarray, level: float, line: dict[str, Any]
+) -> bool:
+    """`steps` are the places of the columns and of the rows. Returns whether there was a line."""
     if not values.min() < level < values.max():
         return False
-    across, up = np.linspace(plane.box[0], plane.box[1], len(values)).T
-    ax.contour(across, up, values, [level], **{f"{key}s": line[key] for key in line})
+    ax.contour(*steps, values, [level], **{f"{key}s": line[key] for key in line})
     return True
+
+
+def _outline(ax: Axes, steps: Sequence[np.ndarray], regions: np.ndarray) -> bool:
+    boxes = ndimage.find_objects(regions + 1)
+    line, is_drawn = BOUNDARY if len(boxes) <= 10 else {**BOUNDARY, "linewidth": 0.6}, False
+    for number, box in enumerate(boxes):
+        if box:
+            up, across = (slice(max(side.start - 3, 0), side.stop + 3) for side in box)
+            smooth = ndimage.uniform_filter(1.0 * (regions[up, across] == number), 3)
+            is_drawn |= _trace(ax, (steps[0][across], steps[1][up]), smooth, 0.5, line)
+    return is_drawn
 
 
 def _draw_regions(ax: Axes, plane: Plane, colours: list[Any]) -> list[Any]:
@@ -48,19 +60,14 @@ def _draw_regions(ax: Axes, plane: Plane, colours: list[Any]) -> list[Any]:
     if plane.scores:
         levels = sorted([0, *margins]) if count == 2 else margins
         scores = grid.evaluate(plane.scores, plane.box, levels, plane.points)
+    steps = list(np.linspace(plane.box[0], plane.box[1], len(regions)).T)
     # Scores give a smoother line, but a model with probabilities need not change class at 0.
     if count == 2 and scores is not None and np.mean((scores > 0) != regions) < 1e-4:
-        edges = [_trace(ax, plane, scores, 0, BOUNDARY)]
+        has_boundary = _trace(ax, steps, scores, 0, BOUNDARY)
     else:
-        line = BOUNDARY if count <= 10 else {**BOUNDARY, "linewidth": 0.6}
-        edges = [
-            _trace(
-                ax, plane, ndimage.uniform_filter(np.float32(1) * (regions == own), 3), 0.5, line
-            )
-            for own in np.flatnonzero(np.bincount(regions.ravel()))[count == 2 :]
-        ]
-    keys = [style.line_key("boundary", **BOUNDARY)] * any(edges)
-    if scores is not None and sum(_trace(ax, plane, scores, level, MARGINS) for level in margins):
+        has_boundary = _outline(ax, steps, regions)
+    keys = [style.line_key("boundary", **BOUNDARY)] if has_boundary else []
+    if scores is not None and sum(_trace(ax, steps, scores, level, MARGINS) for level in margins):
         keys.append(style.line_key("margins", **MARGINS))
     return keys
 

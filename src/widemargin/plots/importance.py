@@ -120,21 +120,19 @@ def _plot_weights(fitted: Fitted, names: Any, top: int, ax: Axes | None) -> Axes
     names = column_names(None, names, width)
     classes = short_names(getattr(fitted.machine, "classes_", []), 22)
     palette = style.class_colours(max(count, 2))
-    if count == 1:
-        columns = np.argsort(-abs(weights[0]), kind="stable")[:top]
-        columns = columns[np.argsort(-weights[0, columns], kind="stable")]
-        values = weights[0, columns]
-        owners = (values > 0).astype(int)
-    else:
-        each = min(max(top // count, 1), width)
-        columns = np.argsort(-weights, axis=1, kind="stable")[:, :each].ravel()
-        owners = np.repeat(np.arange(count), each)
-        kept = np.sort(np.argsort(-weights[owners, columns], kind="stable")[: max(top, MOST_BARS)])
-        owners, columns = owners[kept], columns[kept]
-        values = weights[owners, columns]
+    each = min(max(top // count, 1), width)
+    columns = np.argsort(-abs(weights), axis=1, kind="stable")[:, :each].ravel()
+    owners = np.repeat(np.arange(count), each)
+    values = weights[owners, columns]
+    kept = np.argsort(-abs(values), kind="stable")[: max(top, MOST_BARS)]
+    kept = kept[np.lexsort((-values[kept], owners[kept]))]
+    columns, values = columns[kept], values[kept]
+    owners = owners[kept] if count > 1 else (values > 0).astype(int)
 
     ax = style.axes_or_new(ax)
-    _draw_bars(ax, [names[each] for each in columns], values, color=[palette[o] for o in owners])
+    _draw_bars(
+        ax, [names[each] for each in columns], values, color=[palette[own] for own in owners]
+    )
     if count > 1:
         text = {
             "va": "center",
@@ -183,6 +181,8 @@ def plot_importance(
         if weights is None:
             raise ValueError("Only a linear model has weights. Use method='permutation'.")
         return _plot_weights(fitted, feature_names, top, ax)
+    if not hasattr(model, "score"):
+        raise ValueError("The model has no score method, so shuffling has nothing to measure.")
     if X is None or y is None:
         raise ValueError("plot_importance needs X and y to shuffle columns and score the model.")
     if not is_table:  # Texts have no columns, but their features do.

@@ -158,9 +158,11 @@ class Projector:
         is_gram = getattr(self.fitted.machine, "kernel", None) == "precomputed"
         if self.matrix is None or self._width > WIDEST_SLICE or is_gram:
             return None
-        if (components := _components(as_dense(self.matrix), 2)) is None:
-            return None
-        points = components.transform(as_dense(self.matrix))
+        matrix = as_dense(self.matrix)
+        components = _components(matrix, 2)
+        if components is None or components.explained_variance_ratio_[1] < 1e-14:
+            return None  # The second axis would be rounding errors.
+        points = components.transform(matrix)
         regions, scores = self._fields(lambda at: self._shape(components.inverse_transform(at)))
         box = box_around(points)
         if not _accepts(regions, np.vstack([box, np.diag(box), np.diag(box[::-1])])):

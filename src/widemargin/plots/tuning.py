@@ -110,7 +110,9 @@ def plot_tuning(search: Any, *, ax: Axes | None = None) -> Axes:
     keys.sort(key=lambda key: (*FIRST, _short(key)).index(_short(key)))
     scales = [Scale.of(key, trials) for key in keys]
     scales = [scale for scale in scales if len(scale.ticks) > 1] or scales[:1]
-    drawn, rest = scales[:2], [_short(scale.key) for scale in scales[2:]]
+    drawn = scales[:2]
+    others = sorted({key for trial in trials for key in trial} - {scale.key for scale in drawn})
+    rest = [_short(key) for key in others if len(Scale.of(key, trials).ticks) > 1]
 
     places = np.column_stack([scale.places for scale in drawn])
     is_drawn = ~np.isnan(places).any(axis=1)
@@ -127,7 +129,7 @@ def plot_tuning(search: Any, *, ax: Axes | None = None) -> Axes:
     if len(drawn) == 2:
         _draw_map(ax, drawn[0], drawn[1], points, bests)
         star, up = places[winner], _short(drawn[1].key)
-        notes.append("Dots were tried, and each colours the area nearest to it.")
+        notes.append("Dots were tried, and each colours the area around it.")
     else:
         ax.plot(points[:, 0], bests, "o-", color=style.BLUE, markersize=4)
         star, up = (places[winner, 0], scores[winner]), "mean validation score"
