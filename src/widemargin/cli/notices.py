@@ -9,9 +9,11 @@ from typing import Any
 
 import typer
 
+from widemargin.workflows.wording import printable
+
 
 def _say(message: str) -> None:
-    typer.echo(" ".join(message.split()), err=True)
+    typer.echo(printable(" ".join(message.split())), err=True)
 
 
 @contextmanager
@@ -33,9 +35,8 @@ def notices() -> Iterator[None]:
         def on_end(self, _: Any) -> None:
             pass
 
-    if isinstance(
-        sys.stdout, io.TextIOWrapper
-    ):  # A console's code page may lack a label's letters.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A console's code page may lack a label's letters.
         sys.stdout.reconfigure(errors="backslashreplace")
     with warnings.catch_warnings(), event.install_listener("numba:compile", Announcer()):
         warnings.showwarning = say_once  # type: ignore[assignment]
@@ -43,4 +44,7 @@ def notices() -> Iterator[None]:
             yield
         except ValueError as error:
             _say(f"Error: {error}")
+            raise typer.Exit(1) from None
+        except MemoryError:
+            _say("Error: there is not enough memory. Use fewer rows, or leave columns out.")
             raise typer.Exit(1) from None

@@ -12,6 +12,9 @@ from widemargin.estimators.regressors import SVR, NuSVR
 from widemargin.formats.model_file.parts import DIAGONAL, EXPANSION, SCHEME, START, Part
 from widemargin.kernels import functions
 from widemargin.kernels.supplied import Precomputed
+from widemargin.preparation.columns import Column
+from widemargin.preparation.encoders import Categories, Dates, Numbers, SparseNumbers, Words
+from widemargin.preparation.model import Origin, PreparedModel
 
 # Prediction needs neither, so a splitter or a scoring function is replaced by its description.
 SEARCH_ONLY = "cv", "scoring"
@@ -34,6 +37,11 @@ _KERNELS = (
     *(functions.Linear, functions.Polynomial, functions.RBF, functions.Sigmoid),
     *(functions.Laplacian, functions.ChiSquared, functions.Sum, Precomputed),
 )
+_PREPARED = (
+    *("estimator_", "n_features_in_", "columns_", "encoders_"),
+    *("target_centre_", "target_spread_", "origin_"),
+)
+_PREPARATION = Column, Origin, Numbers, SparseNumbers, Dates, Categories, Words
 
 RECORDS = {
     record.type.__name__: record
@@ -47,5 +55,7 @@ RECORDS = {
         Record(SVDD, (*_MACHINE, "offset_", "radius_"), (EXPANSION, START, DIAGONAL)),
         Record(LinearSVC, (*_LINEAR, "classes_")),
         Record(LinearSVR, _LINEAR),
+        Record(PreparedModel, _PREPARED),
+        *map(Record, _PREPARATION),
     ]
 }

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from widemargin import text
 from widemargin.estimators.machine import as_sparse
 from widemargin.formats.model_file.container import UnknownName
 from widemargin.formats.model_file.schema import RECORDS, SEARCH_ONLY, Record
@@ -127,8 +128,8 @@ class Decoder:
         match self._fields(stored, depth):
             case {"type": "scalar", "array": array}:
                 return array[()]
-            case {"type": "float", "text": text}:
-                return float(text)
+            case {"type": "float", "text": spelled}:
+                return float(spelled)
             case {"type": "tuple", "items": items}:
                 return tuple(items)
             case {"type": "dict", "keys": keys, "values": values}:
@@ -166,6 +167,8 @@ class Decoder:
             for name in stored.get(section, {}).keys() - set(names):
                 raise UnknownName(f"{name!r} in {stored['type']}")
         value = record.type(**self._fields(stored["parameters"], depth))
+        if getattr(value, "tokenizer", 0) > text.VERSION:
+            raise UnknownName(f"version {value.tokenizer} of the tokenizer")
         if "fitted" in stored:
             fitted, parts = (self._fields(stored[each], depth) for each in ("fitted", "parts"))
             for name in [*record.fitted, *(name for name in record.optional if name in fitted)]:

@@ -1,0 +1,3 @@
+from .model import PreparedModel
+
+__all__ = ["PreparedModel"]

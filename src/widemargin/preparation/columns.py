@@ -1,0 +1,123 @@
+"""What each column of a table holds. No label is looked at."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from widemargin.preparation.dates import is_date, read_dates
+from widemargin.text import tokenize
+
+USED = "number", "category", "date", "text"  # The other kinds say why a column is left out.
+FEW = 20  # different values, which are surely categories
+MOST_PHRASES = 50  # Past this, wordy categories are better read as text.
+FEWEST_WORDS = 3  # in a typical cell of text
+SAMPLE = 200  # different values, by which text is judged
+
+_ID_WORDS = "id", "uid", "uuid", "idx", "identifier", "rownames", "rowid"
+_ID_NAME = re.compile(
+    rf"(?i:(^|[\W_])({'|'.join(_ID_WORDS)})$|^id[\W_]|^(index|no\.?|nr\.?|#|unnamed: 0)$)"
+    r"|[^A-Z]I[Dd]$|(编号|序号|学号|工号|单号|账号|编码|編號|序號)$"
+)
+_WHOLE = re.compile(r"([+-]?\d{1,30})(\.0*)?")
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    kind: str  # one of USED, or "id", "constant", "empty" or "dropped"
+    date_order: str | None = None  # of dates such as 01/02/2024
+
+    @property
+    def is_used(self) -> bool:
+        return self.kind in USED
+
+
+def identity(value: object) -> str:
+    """The same for each spelling of one category: `Yes` and `yes`, or `+1`, `01` and `1.0`."""
+    text = " ".join(str(value).split()).casefold()
+    whole = _WHOLE.fullmatch(text)
+    return str(int(whole[1])) if whole else text
+
+
+def has_id_name(name: str) -> bool:
+    return _ID_NAME.search(name.strip()) is not None
+
+
+def _number_kind(name: str, values: np.ndarray) -> str:
+    present = values[~np.isnan(values)]
+    if len(present) == len(values) and present.min() == present.max():
+        return "constant"
+    if has_id_name(name):
+        if (present != np.rint(present)).any():
+            return "number"
+        return "id" if 2 * len(np.unique(present)) > len(present) else "category"
+    # Row numbers, in any order. A named run from elsewhere, such as of years, is a measurement.
+    low, count = present.min(), len(values)
+    may_count = low in (0, 1) or re.fullmatch(r"column \d+", name)
+    if may_count and count > FEW and low % 1 == 0 and present.max() == low + count - 1:
+        return "id" if np.array_equal(np.sort(values), low + np.arange(count)) else "number"
+    return "number"
+
+
+def _count_words(text: str) -> float:
+    """Without spaces, as in Chinese, two characters make about one word."""
+    unspaced = sum(len(each) == 1 and each > "\u0dff" for each in tokenize(text[:200]))
+    return max(len(text[:200].split()), unspaced / 2)
+
+
+def _text_kind(name: str, cells: pd.Series) -> str:
+    distinct = cells.dropna().unique()
+    sample = [str(each).strip() for each in distinct[:: len(distinct) // SAMPLE + 1]]
+    present, count = cells.count(), len(distinct)
+    if present == len(cells) and count <= FEW and len(set(map(identity, sample))) == 1:
+        return "constant"
+    if np.mean([is_date(each) for each in sample]) > 0.5:
+        return "date"
+    is_varied = 2 * count > present
+    if has_id_name(name):
+        return "id" if is_varied else "category"
+    if np.mean([_count_words(each) for each in sample]) >= FEWEST_WORDS:
+        return "text" if is_varied or count > MOST_PHRASES else "category"
+    return "id" if count == len(cells) or count > max(FEW, len(cells) / 2) else "category"
+
+
+def _is_numeric(cells: pd.Series) -> bool:
+    return cells.dtype.kind in "iuf"
+
+
+def _kind(name: str, cells: pd.Series) -> str:
+    if not cells.count():
+        return "empty"
+    if cells.dtype.kind == "M":
+        return "date"
+    if _is_numeric(cells):
+        return _number_kind(name, cells.to_numpy(np.float64, na_value=np.nan))
+    return _text_kind(name, cells)
+
+
+def survey(
+    frame: pd.DataFrame,
+    drop: Collection[str] = (),
+    keep: Collection[str] = (),
+    dates: str | None = None,
+) -> list[Column]:
+    """Each column's kind. Those in `keep` are used even if they look like ids."""
+    for name in {*drop, *keep} - set(frame.columns):
+        raise ValueError(f"There is no column {name!r} to drop or keep.")
+    drop = set(drop)
+    columns = [
+        Column(name, "dropped" if name in drop else _kind(name, cells))
+        for name, cells in frame.items()
+    ]
+    # Alone, a run of numbers is the x of a curve, and short distinct texts are messages.
+    is_bare = not any(each.is_used for each in columns)
+    for place, column in enumerate(columns):
+        name = column.name
+        if column.kind == "id" and (name in keep or (is_bare and not has_id_name(name))):
+            columns[place] = Column(name, "number" if _is_numeric(frame[name]) else "text")
+        elif column.kind == "date":
+            columns[place] = replace(column, date_order=read_dates(frame[name], dates)[1])
+    return columns

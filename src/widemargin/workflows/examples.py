@@ -1,0 +1,165 @@
+"""From a file to the rows that a model is trained or measured on."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from widemargin.formats.dataset import DataError, listed
+from widemargin.formats.libsvm.data import SparseRows
+from widemargin.formats.table import Table
+from widemargin.formats.target import choose_target
+from widemargin.preparation.cells import Cells
+from widemargin.preparation.columns import identity
+from widemargin.preparation.faults import CellError
+from widemargin.preparation.model import Origin, PreparedModel
+from widemargin.workflows.settings import Settings
+from widemargin.workflows.targets import Source, Target, has_answers
+
+
+@dataclass(frozen=True)
+class Examples:
+    source: Source
+    rows: np.ndarray  # the file's rows that are used
+    X: Any  # a DataFrame of the columns in use, or a matrix
+    cells: Cells  # X, parsed
+    y: Any  # an array, or None without answers
+
+    def digest(self) -> str:
+        """Tells whether a model is being measured on its own training rows."""
+        values = self.X.data if sparse.issparse(self.X) else self.X
+        hashes = pd.util.hash_pandas_object(pd.DataFrame(values), index=False).to_numpy()
+        places = self.X.indptr.astype(np.int64).tobytes() if sparse.issparse(self.X) else b""
+        return hashlib.sha256(hashes.tobytes() + places).hexdigest()[:16]
+
+    def facts(self) -> dict[str, Any]:
+        skipped = np.delete(np.arange(len(self.source.lines)), self.rows)
+        return {
+            "data": self.source.source,
+            "format": self.source.description,
+            "rows": len(self.rows),
+            "rows_without_target": len(skipped),
+            "first_rows_without_target": [self.source.place(row) for row in skipped[:10]],
+        }
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """A training file, understood."""
+
+    examples: Examples
+    task: str
+    assumed: list[str]
+    origin: Origin
+    spellings: dict[Any, str]  # by class
+    groups: np.ndarray | None  # a number for each row
+    preparation: dict[str, Any]  # the parameters of a `PreparedModel`
+
+
+@contextmanager
+def placing(source: Source, rows: np.ndarray, names: dict[str, str]) -> Iterator[None]:
+    """Give a fault in parsing its place in the file. `names` has the file's for the model's."""
+    try:
+        yield
+    except CellError as error:
+        assert isinstance(source, Table)
+        name = names.get(error.column, error.column)
+        raise source.fault(rows[error.row], name, error.fault) from None
+    except DataError:
+        raise
+    except ValueError as error:
+        raise DataError(f"{source.source}: {error}") from None
+
+
+def _find_columns(table: Table, option: str, given: Sequence[Any] | str) -> list[str]:
+    """Each is a name, a number from 1, or several of those with commas between."""
+    numbered = {str(number): name for number, name in enumerate(table.names, 1)}
+    found = []
+    for text in map(str, [given] if isinstance(given, str) else given):
+        for part in [text] if table.find(text) else text.split(","):
+            if (name := table.find(part) or numbered.get(part.strip())) is None:
+                raise DataError(
+                    f"{table.source}: it has no column {part!r} for {option}. The columns are "
+                    f"{listed(table.names, 40)}."
+                )
+            found.append(name)
+    return found
+
+
+def _target_name(table: Table, settings: Settings) -> str | None:
+    if settings.target is not None or settings.task != "novelty":
+        return choose_target(table, None if settings.target is None else str(settings.target))
+    # Novelty needs no target, so only a column that is plainly one is set aside.
+    return next(filter(None, map(table.find, ("label", "target", "class"))), None)
+
+
+def _number_groups(frame: pd.DataFrame) -> np.ndarray:
+    keys = frame.map(identity, na_action="ignore")
+    numbers = keys.groupby(list(keys.columns)).ngroup().to_numpy()
+    return np.where(np.isnan(numbers), -1 - np.arange(len(numbers)), numbers)  # each on its own
+
+
+def _read_features(
+    table: Table, target: str | None, rows: np.ndarray, settings: Settings
+) -> tuple[pd.DataFrame, np.ndarray | None, dict[str, Any]]:
+    drop, keep = (_find_columns(table, f"--{n}", getattr(settings, n)) for n in ("drop", "keep"))
+    grouping = _find_columns(table, "--groups", settings.groups or ())
+    drop = [name for name in dict.fromkeys(drop + grouping) if name != target]
+    table.refuse_stray_text(name for name in table.names if name not in (*drop, *keep))
+    frame = table.frame if len(rows) == len(table.frame) else table.frame.iloc[rows]
+    groups = _number_groups(frame[list(dict.fromkeys(grouping))]) if grouping else None
+    preparation = {"drop": drop, "keep": [name for name in keep if name != target]}
+    return frame.drop(columns=[target] if target else []), groups, preparation
+
+
+def read_lesson(source: Source, settings: Settings) -> Lesson:
+    task, assumed = settings.task, []
+    if isinstance(source, SparseRows):
+        if settings.target is not None or settings.drop or settings.keep or settings.groups:
+            raise DataError(
+                f"{source.source}: LIBSVM's format has no columns to name. Leave out --target, "
+                "--drop, --keep and --groups."
+            )
+        origin = Origin(None, False, None, first_index=source.first_index)
+    else:
+        origin = Origin(source.names, source.has_header, _target_name(source, settings))
+        if origin.target is None:
+            assumed.append("No column is a target. Set one aside with --target.")
+        elif settings.target is None and not source.files:
+            reason = "by its name" if source.has_header else "the last"
+            assumed.append(f"The target is {source.title(origin.target)}, {reason}.")
+
+    rows, y, spellings = np.arange(len(source.lines)), None, dict[Any, str]()
+    if task != "novelty":
+        if isinstance(source, Table):
+            source.refuse_stray_text([str(origin.target)] * (task is None))
+        target = Target.of(source, origin.target)
+        if task is None:
+            task, reason = target.task()
+            assumed.append(f"The task is to {task}, since the target holds {reason}.")
+        rows = target.rows
+        y, spellings = target.classes() if task == "classify" else (target.amounts(), {})
+        if task == "regress" and y.min() == y.max():
+            raise target.fault(f"is always {y[0]:g}. Name another column with --target.")
+    elif has_answers(source, origin.target):  # They only break the report down.
+        y = Target.of(source, origin.target).of_all_rows()
+
+    groups, preparation = None, dict[str, Any]()
+    if isinstance(source, SparseRows):
+        if not (X := source.X).count_nonzero():
+            raise DataError(f"{source.source}: its rows have no features. Add index:value pairs.")
+    else:
+        X, groups, preparation = _read_features(source, origin.target, rows, settings)
+    preparation |= {"scale": settings.scale, "dates": settings.dates}
+    with placing(source, rows, {}):
+        cells = PreparedModel(None, **preparation).survey(X)
+    if cells.columns:
+        X = X[[each.name for each in cells.columns if each.is_used]]
+    examples = Examples(source, rows, X, cells, y)
+    origin = replace(origin, digest=examples.digest())
+    return Lesson(examples, str(task), assumed, origin, spellings, groups, preparation)
