@@ -3,13 +3,16 @@ from .estimators.classifiers import SVC, NuSVC
 from .estimators.linear import LinearSVC, LinearSVR
 from .estimators.novelty import SVDD, OneClassSVM
 from .estimators.regressors import SVR, NuSVR
+from .estimators.search.estimators import SVCCV, SVRCV
 from .formats.model_file import load, save
 from .formats.reading import read_data
 
 __all__ = [
     "SVC",
+    "SVCCV",
     "SVDD",
     "SVR",
+    "SVRCV",
     "LinearSVC",
     "LinearSVR",
     "NuSVC",

@@ -8,9 +8,9 @@ each fold starting from the full solution.
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
 from widemargin.estimators.training import Training
+from widemargin.solvers.sigmoid import fit_sigmoids
 from widemargin.solvers.smo.problem import Problem, Scores, Solution
 
 FOLDS = 3
@@ -57,9 +57,8 @@ def _held_out_scores(
     """For each machine, a score for each of its rows that is free of that row's own pull."""
     scores = [each.scores.values + each.intercept for each in machines]
     # Folds follow from the rows' values, so neither their order nor their repetition matters.
-    rows = training.copies.rows
-    luck = np.zeros(len(training.copies.hashes))
-    luck[rows[np.argsort(training.copies.hashes[rows])]] = random.random_sample(len(rows))
+    rows, luck = training.copies.by_value(), np.zeros(len(training.copies.weights))
+    luck[rows] = random.random_sample(len(rows))
     nears, folds, problems = [], [], []
     for machine, score in zip(machines, scores, strict=True):
         near = ((machine.signs * score < NEAR) | (machine.coefficients != 0)).nonzero()[0]
@@ -82,60 +81,10 @@ def _held_out_scores(
     return scores
 
 
-def _fit_sigmoids(
-    scores: list[np.ndarray], signs: list[np.ndarray], weights: list[np.ndarray]
-) -> np.ndarray:
-    """Damped Newton steps on Platt's likelihood, whose targets are pulled in from 0 and 1 by
-    half a row of each class (Jeffreys' prior; Platt's whole row leaves small sets too unsure).
-    All machines step together.
-    """
-    sizes = [len(each) for each in scores]
-    starts = np.cumsum([0, *sizes[:-1]])
-    score, weight, is_positive = (
-        np.concatenate(scores),
-        np.concatenate(weights),
-        np.concatenate(signs) > 0,
-    )
-
-    def total(values: np.ndarray) -> np.ndarray:
-        return np.add.reduceat(values, starts)
-
-    positives, negatives = total(weight * is_positive), total(weight * ~is_positive)
-    high, low = (positives + 0.5) / (positives + 1), 0.5 / (negatives + 1)
-    target = np.where(is_positive, high.repeat(sizes), low.repeat(sizes))
-
-    def evaluate(parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        logit = parameters[0].repeat(sizes) * score + parameters[1].repeat(sizes)
-        losses = np.log1p(np.exp(-np.abs(logit))) + np.maximum(logit, 0) - target * logit
-        return total(weight * losses), logit
-
-    parameters = np.array([np.full(len(sizes), 2.0), np.zeros(len(sizes))])  # a typical result
-    loss, logit = evaluate(parameters)
-    for _ in range(100):
-        chance = expit(logit)
-        residual, curvature = weight * (target - chance), weight * chance * (1 - chance)
-        pull = np.array([total(residual * score), total(residual)])
-        ridge = 1e-12 * (positives + negatives)
-        a, b = total(curvature * score * score) + ridge, total(curvature * score)
-        c = total(curvature) + ridge
-        step = np.array([c * pull[0] - b * pull[1], a * pull[1] - b * pull[0]]) / (a * c - b * b)
-        is_open = (step * pull).sum(axis=0) > 1e-8 * (positives + negatives)
-        if not is_open.any():
-            break
-        step *= is_open
-        for _ in range(40):
-            new_loss, logit = evaluate(parameters + step)
-            if (new_loss <= loss).all():
-                break
-            step[:, new_loss > loss] /= 2
-        parameters, loss = parameters + step, new_loss
-    return parameters
-
-
 def calibrate(
     training: Training, machines: list[Machine], tolerance: float, random: np.random.RandomState
 ) -> np.ndarray:
     """The machines' slopes and offsets, for P(positive) = expit(slope * score + offset)."""
     scores = _held_out_scores(training, machines, tolerance, random)
     weights = [training.copies.weights[each.rows] for each in machines]
-    return _fit_sigmoids(scores, [each.signs for each in machines], weights)
+    return fit_sigmoids(scores, [each.signs for each in machines], weights)

@@ -60,7 +60,7 @@ class KernelClassifier(ClassifierMixin, KernelMachine, ABC):
         self._fit(X, y, sample_weight)
         return self
 
-    def _plan(self, X: Any, y: Any, weights: np.ndarray) -> Plan:
+    def _plan(self, X: Any, y: Any, weights: np.ndarray, must_merge: bool = False) -> Plan:
         labels = check_labels(self, y, weights, self.class_weight)
         scheme = make_scheme(len(labels.classes), self.multiclass)
         if isinstance(scheme, OneVsRest) and self.decision_function_shape == "ovo":
@@ -78,7 +78,7 @@ class KernelClassifier(ClassifierMixin, KernelMachine, ABC):
             labels.costs,
             is_balanced=True,
             is_batch=is_batch,
-            must_merge=is_calibrated,
+            must_merge=must_merge or is_calibrated,
             row_share=sides.sum(axis=1).mean() / totals.sum(),
         )
         split = Splitter(scheme, training.copies.rows, labels.numbers)

@@ -58,6 +58,16 @@ class Copies:
         if self.is_merged:
             self.weights = self.merge(weights)
 
+    def by_value(self) -> np.ndarray:
+        """`rows` in an order that neither shuffling nor repeating the data changes."""
+        return self.rows[np.argsort(self.hashes[self.rows])]
+
+    def sample(self, count: int) -> np.ndarray:
+        """At most `count` of `rows`, from all over the data."""
+        rows = self.by_value()
+        count = min(count, len(rows))
+        return rows[(2 * np.arange(count) + 1) * len(rows) // (2 * count)]
+
     def merge(self, values: np.ndarray) -> np.ndarray:
         """Values by row number, with each copy's added to its first's."""
         return np.bincount(self._firsts, values[self._members], len(values))

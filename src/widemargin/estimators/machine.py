@@ -54,6 +54,13 @@ class Plan(NamedTuple):
     names: Sequence[Hashable]  # of the outputs; each means the same in a fit on other rows
     make: Callable[[int], Problem]
     finish: Callable[[list[Solution]], None]
+    offset: float = 0.0  # taken off a regression's targets
+
+
+def tag_inputs(tags: Tags, kernel: Any) -> Tags:
+    tags.input_tags.pairwise = kernel == "precomputed"
+    tags.input_tags.sparse = not tags.input_tags.pairwise
+    return tags
 
 
 class KernelMachine(CallbackSupportMixin, BaseEstimator, ABC):
@@ -66,10 +73,7 @@ class KernelMachine(CallbackSupportMixin, BaseEstimator, ABC):
     n_features_in_: int
 
     def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = self.kernel == "precomputed"
-        tags.input_tags.sparse = not tags.input_tags.pairwise
-        return tags
+        return tag_inputs(super().__sklearn_tags__(), self.kernel)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_expansion")
@@ -91,7 +95,7 @@ class KernelMachine(CallbackSupportMixin, BaseEstimator, ABC):
         return make_kernel(self, X, weights)
 
     @abstractmethod
-    def _plan(self, X: Any, y: Any, weights: np.ndarray) -> Plan:
+    def _plan(self, X: Any, y: Any, weights: np.ndarray, must_merge: bool = False) -> Plan:
         """Given checked rows and weights."""
 
     def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:

@@ -63,8 +63,11 @@ class NoveltyDetector(OutlierMixin, KernelMachine, ABC):
         self._fit(X, y, sample_weight)
         return self
 
-    def _plan(self, X: Any, y: Any, weights: np.ndarray) -> Plan:
-        training = Training(self, X, np.zeros(len(weights)), weights, weights, is_balanced=False)
+    def _plan(self, X: Any, y: Any, weights: np.ndarray, must_merge: bool = False) -> Plan:
+        keys = np.zeros(len(weights))
+        training = Training(
+            self, X, keys, weights, weights, is_balanced=False, must_merge=must_merge
+        )
         rows, total = training.copies.rows, self.nu * float(weights.sum())
         problem = Problem(
             (rows,),

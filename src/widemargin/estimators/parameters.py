@@ -29,6 +29,13 @@ def _either(*rules: Rule) -> Rule:
     )
 
 
+def _several(rule: Rule) -> Rule:
+    def is_valid(values: Any) -> bool:
+        return np.ndim(values) == 1 and len(values) > 0 and all(map(rule[0], values))
+
+    return _either(_NONE, (is_valid, f"a list of values, each {rule[1]}"))
+
+
 _NONE: Rule = lambda value: value is None, "None"
 _BOOLEAN: Rule = lambda value: isinstance(value, bool | np.bool_), "True or False"
 _POSITIVE = _number(lambda value: 0 < value < math.inf, "a positive number")
@@ -64,6 +71,19 @@ RULES: dict[str, Rule] = {
     ),
     "n_jobs": _either(_NONE, _number(lambda value: value != 0, "a whole number but 0", Integral)),
     "warm_start": _BOOLEAN,
+}
+RULES |= {
+    "Cs": _several(RULES["C"]),
+    "gammas": _several(RULES["gamma"]),
+    "epsilons": _several(RULES["epsilon"]),
+    "cv": _either(
+        _NONE,
+        _number(lambda value: value >= 2, "a number of folds from 2 up", Integral),
+        (lambda value: not isinstance(value, str | Real), "a splitter or a list of splits"),
+    ),
+    "scoring": _either(
+        _NONE, (lambda value: isinstance(value, str) or callable(value), "one name or function")
+    ),
 }
 
 _LINEAR_RULES = RULES | {

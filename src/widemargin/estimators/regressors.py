@@ -28,9 +28,9 @@ class KernelRegressor(RegressorMixin, KernelMachine, ABC):
         self._fit(X, y, sample_weight)
         return self
 
-    def _plan(self, X: Any, y: Any, weights: np.ndarray) -> Plan:
+    def _plan(self, X: Any, y: Any, weights: np.ndarray, must_merge: bool = False) -> Plan:
         y = check_targets(self, y, len(weights))
-        training = Training(self, X, y, weights, weights, is_balanced=True)
+        training = Training(self, X, y, weights, weights, is_balanced=True, must_merge=must_merge)
         rows, unit = training.copies.rows, min(float(self.C), LARGEST_C)
         bounds, zeros = unit * training.copies.weights[rows], np.zeros(len(rows))
         # The coefficients sum to zero, so a common offset only costs the gradient its digits.
@@ -46,7 +46,7 @@ class KernelRegressor(RegressorMixin, KernelMachine, ABC):
         def finish(solutions: list[Solution]) -> None:
             self._adopt_one(training, solutions[0], middle + solutions[0].levels.mean(), unit)
 
-        return Plan(training, [None], lambda _: self._formulate(problem), finish)
+        return Plan(training, [None], lambda _: self._formulate(problem), finish, middle)
 
     def predict(self, X: Any) -> np.ndarray:
         """The fitted function's value at each row."""

@@ -1,5 +1,6 @@
 """One fit's data, kernel matrix, cache and limits."""
 
+import copy
 import math
 import time
 from collections.abc import Callable
@@ -14,14 +15,18 @@ from widemargin.kernels.functions import RBF, Kernel, Linear, Polynomial, Sigmoi
 from widemargin.kernels.gram import Gram, Source, count_rows
 from widemargin.kernels.linear import LinearEvaluator
 from widemargin.kernels.supplied import Function, Precomputed, check_square
+from widemargin.runtime.scratch import Reserve
 from widemargin.runtime.team import Team
 from widemargin.solvers.smo import driver
 from widemargin.solvers.smo.cache import RowCache
 from widemargin.solvers.smo.cpu import CpuBackend
 from widemargin.solvers.smo.problem import Outcome, Problem, Solution
 from widemargin.solvers.smo.rounds import Limits
+from widemargin.solvers.smo.whole import WholeMatrices
 
 SMALL = 2048  # Up to this many rows, float32 and merging copies save less than they cost.
+KEEPING_COST = 4.0  # nanoseconds for a kernel value, above which reading it back is quicker
+KEPT_SHARE = 0.75  # of the cache, for whole matrices
 
 
 def make_kernel(estimator: Any, X: Any, weights: np.ndarray) -> Source:
@@ -63,21 +68,66 @@ class Training:
             time.monotonic() + (estimator.max_time or math.inf),
             estimator.shrinking,
         )
-        self.kernel, self.is_small = estimator._make_kernel(X, weights), count_rows(X) <= SMALL
-        may_merge = isinstance(self.kernel, Kernel) and (must_merge or not self.is_small)
+        kernel, self.is_small = estimator._make_kernel(X, weights), count_rows(X) <= SMALL
+        may_merge = isinstance(kernel, Kernel) and (must_merge or not self.is_small)
         self.copies = Copies(X, keys if may_merge else None, costs)
-        self.gram = Gram.of(
-            self.kernel, X, self.team, may_narrow=not self.is_small, may_centre=is_balanced
-        )
-        # With the linear kernel alone: where it was centred, which the intercepts must make up for.
-        evaluator = self.gram.evaluator
-        self.origin = (
-            evaluator.layout.origin(X.shape[1]) if isinstance(evaluator, LinearEvaluator) else None
-        )
+        self._is_balanced, self._is_batch, self._row_share = is_balanced, is_batch, row_share
         megabytes = estimator.cache_size
-        budget = None if isinstance(megabytes, str) else megabytes * 2**20
-        cache = RowCache(budget, count_rows(X), is_batch)
-        self._backend = CpuBackend(self.gram, cache, row_share * count_rows(X))
+        self._budget = None if isinstance(megabytes, str) else megabytes * 2**20
+        self._wholes, self._memory = WholeMatrices(), Reserve()
+        self.use(kernel)
+
+    def gram_of(self, kernel: Source) -> Gram:
+        may_narrow = not self.is_small
+        return Gram.of(
+            kernel, self.X, self.team, may_narrow=may_narrow, may_centre=self._is_balanced
+        )
+
+    def use(self, kernel: Source) -> None:
+        """Later problems are solved with this kernel."""
+        self.kernel = kernel
+        self._open(self.gram_of(kernel), self._budget, self._is_batch)
+        # With the linear kernel alone: where it was centred, which the intercepts must make up for.
+        evaluator, self.origin = self.gram.evaluator, None
+        if isinstance(evaluator, LinearEvaluator):
+            self.origin = evaluator.layout.origin(self.X.shape[1])
+
+    def _open(self, gram: Gram, budget: float | None, is_shared: bool) -> None:
+        self.gram, rows = gram, count_rows(self.X)
+        self._cache = RowCache(budget, rows, is_shared)
+        self._backend = CpuBackend(gram, self._cache, self._row_share * rows, self._wholes)
+
+    @property
+    def _kept_bytes(self) -> int:
+        """For the whole kernel matrix, if many problems gain by keeping it and there is room."""
+        size = 8 * count_rows(self.X) ** 2
+        is_dear = self.gram.cost > KEEPING_COST * (1 if self.gram.dtype is np.float32 else 2)
+        return size if is_dear and size <= KEPT_SHARE * self._cache.budget else 0
+
+    def lanes_for_kernels(self, count: int) -> int:
+        """How many results of `for_many_problems` can be at work at once."""
+        room = (
+            KEPT_SHARE * self._cache.budget // max(self._kept_bytes, 8 * getattr(self.X, "size", 1))
+        )
+        return max(min(count, self.team.threads, int(room)), 1)
+
+    def for_many_problems(self, kernel: Source, lanes: int) -> "Training":
+        """A copy with another kernel, and one of `lanes` shares of the cache."""
+        other, gram, kept = copy.copy(self), self.gram_of(kernel), self._kept_bytes
+        if kept:
+            matrix = gram.matrix(np.arange(count_rows(self.X), dtype=np.uint32), self._memory)
+            gram = Gram(Precomputed(), matrix, self.team)
+        budget = None if self._budget is None else self._budget / lanes - kept
+        other.kernel = kernel
+        other._open(gram, budget, is_shared=not kept)
+        return other
+
+    @property
+    def is_late(self) -> bool:
+        return time.monotonic() > self._limits.deadline
+
+    def follow(self, count: int, path: Callable[[int], driver.Path]) -> None:
+        driver.follow(count, path, self._backend, self._limits)
 
     def solve(self, count: int, make: Callable[[int], Problem], title: str = "") -> list[Solution]:
         progress: Any = nullcontext()
@@ -90,7 +140,7 @@ class Training:
 
     def release(self) -> None:
         """Free the cache and the arranged rows, before the model takes its own memory."""
-        del self._backend, self.gram
+        del self._backend, self._cache, self.gram
 
     def warn(self, solutions: list[Solution]) -> bool:
         """Say why any problem was left unsolved. Returns whether one was."""

@@ -71,6 +71,11 @@ class Labels(NamedTuple):
     costs: np.ndarray  # each row's weight times its class's
 
 
+def balancing_factors(totals: np.ndarray) -> np.ndarray:
+    """What gives each class that has any weight the same."""
+    return totals.sum() / max(np.count_nonzero(totals), 1) / np.where(totals > 0, totals, np.inf)
+
+
 def check_labels(estimator: Any, y: Any, weights: np.ndarray, class_weight: Any) -> Labels:
     y = _check_column(estimator, y, len(weights))
     kind = y.dtype.kind
@@ -91,7 +96,7 @@ def check_labels(estimator: Any, y: Any, weights: np.ndarray, class_weight: Any)
     elif class_weight is None:
         factors = np.ones(len(classes))
     else:
-        factors = totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, np.inf)
+        factors = balancing_factors(totals)
     costs, is_present = weights * factors[numbers], totals * factors > 0
     if not is_present.all():
         numbers = np.maximum(is_present.cumsum() - 1, 0)[numbers]

@@ -63,17 +63,19 @@ def by_tasks(
     return np.concatenate([results.pop(span) for span in spans])
 
 
-class _Pass:
+class Pass:
     """The vectors, ready to be swept over new rows in one precision."""
 
-    def __init__(self, gram: Gram, weights: Weights) -> None:
+    def __init__(self, gram: Gram, weights: Weights, vectors: np.ndarray | None = None) -> None:
+        """`vectors` are row numbers of `gram`, by default all."""
+        vectors = np.arange(len(gram.scales)) if vectors is None else vectors
         self.evaluator: Evaluator = gram.evaluator
         self.reach = gram.scales.max(initial=0)
-        self.row_cost = gram.evaluator.sum_cost(len(gram.scales)) + len(weights.values) / 10
+        self.row_cost = gram.evaluator.sum_cost(len(vectors)) + len(weights.values) / 10
         self._outputs = weights.width
-        order, places = np.arange(len(gram.scales)), weights.vectors
+        order, places = vectors, weights.vectors
         if weights.width == 1:
-            order, places = places, np.arange(len(places))
+            order, places = vectors[places], np.arange(len(places))
             if gram.dtype is np.float32:
                 turns = alternating(weights.values)
                 order, places = order[turns], np.argsort(turns)
@@ -91,16 +93,16 @@ class _Pass:
             index = order[top : top + MOST_LEFT_ROWS].astype(np.uint32)
             self._sweeps.append(self.evaluator.prepare(gram.rows, index, terms))
 
-    def sums(self, rows: Any, count: int, team: Team) -> np.ndarray:
-        sums = np.zeros((self._outputs, padded(count, self.evaluator.dtype)))
-        index = np.arange(count, dtype=np.uint32)
+    def sums(self, rows: Any, index: np.ndarray, team: Team) -> np.ndarray:
+        sums = np.zeros((self._outputs, padded(len(index), self.evaluator.dtype)))
+        index = index.astype(np.uint32)
         for sweep in self._sweeps:
             team.check()
-            sweep(rows, index, 0, count, NO_ADDRESSES, sums)
-        return sums[:, :count]
+            sweep(rows, index, 0, len(index), NO_ADDRESSES, sums)
+        return sums[:, : len(index)]
 
     def by_row(self, team: Team, X: Any) -> np.ndarray:
-        return self.sums(self.evaluator.arrange(X, team), count_rows(X), team).T
+        return self.sums(self.evaluator.arrange(X, team), np.arange(count_rows(X)), team).T
 
 
 class Expansion:
@@ -111,7 +113,7 @@ class Expansion:
         self._definition = kernel, vectors, weights, tolerance
         self._kernel, self._vectors, self._weights, self._tolerance = self._definition
         self._lock = threading.Lock()
-        self._passes: list[_Pass] = []  # in float32 if possible, then in float64
+        self._passes: list[Pass] = []  # in float32 if possible, then in float64
         self._error = np.inf
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -125,9 +127,9 @@ class Expansion:
             count = count_rows(self._vectors)
             may_narrow = self._tolerance > 0 and count > SAMPLE
             gram = Gram.of(self._kernel, self._vectors, team, may_narrow=may_narrow)
-            passes = [_Pass(gram, self._weights)]
+            passes = [Pass(gram, self._weights)]
             if gram.dtype is np.float32:
-                passes.append(_Pass(gram.widened(), self._weights))
+                passes.append(Pass(gram.widened(), self._weights))
                 # Errors are largest where support vectors crowd, or where they are largest.
                 spread = np.arange(SAMPLE * 3 // 4) * count // (SAMPLE * 3 // 4)
                 largest = np.argpartition(gram.scales, -(SAMPLE // 4))[-(SAMPLE // 4) :]
@@ -156,7 +158,7 @@ class Expansion:
 
         def evaluate(X: Any) -> np.ndarray:
             rows = first.evaluator.arrange(X, team)
-            sums = first.sums(rows, count_rows(X), team)
+            sums = first.sums(rows, np.arange(count_rows(X)), team)
             if first is not wide:
                 is_unsure = first.evaluator.scales(rows) > first.reach
                 if is_close:

@@ -18,6 +18,7 @@ from widemargin.kernels.evaluator import (
     padded,
 )
 from widemargin.kernels.stored import row_addresses
+from widemargin.runtime.scratch import Reserve
 from widemargin.runtime.team import Team
 
 CHUNK_ENTRIES = 1 << 21  # of the data, held in float64 at a time for exact sums
@@ -93,6 +94,13 @@ class Gram:
             lambda span: sweep(self.rows, rows, *span, addresses, NO_SUMS),
             *(len(rows), time, padded(1, self.dtype)),
         )
+
+    def matrix(self, rows: np.ndarray, memory: Reserve | None = None) -> np.ndarray:
+        """K[rows, rows] in float64. Its rows lie in memory padded to whole lines."""
+        line = padded(len(rows), np.float64) + 8  # The 8 spread a column over the cache's sets.
+        out = (memory or Reserve()).take(len(rows) * line).reshape(-1, line)
+        self.widened().fill(rows, out)
+        return out[:, : len(rows)]
 
     def apply(self, left: np.ndarray, weights: np.ndarray, right: np.ndarray) -> np.ndarray:
         """weights @ K[left, right]"""

@@ -39,13 +39,14 @@ def replay(
 @compiled
 def gather(
     addresses: np.ndarray,
+    like: np.ndarray,
     sources: np.ndarray,
     rows: np.ndarray,
     columns: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """out[rows[i], columns[j]] = the stored row at addresses[i], at sources[j]."""
+    """out[rows[i], columns[j]] = the row at addresses[i], typed as `like`, at sources[j]."""
     for place in range(len(rows)):
-        stored, row = pointer(addresses[place], out), np.uintp(rows[place])
+        stored, row = pointer(addresses[place], like), np.uintp(rows[place])
         for column in range(len(columns)):
             out[row, np.uintp(columns[column])] = stored[sources[column]]

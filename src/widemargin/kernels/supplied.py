@@ -11,8 +11,9 @@ from sklearn.utils import _safe_indexing  # public, despite its name
 
 from widemargin.kernels.evaluator import Sweep
 from widemargin.kernels.gram import count_rows
-from widemargin.kernels.stored import write
+from widemargin.kernels.stored import gather, write
 from widemargin.kernels.tiles import Terms
+from widemargin.runtime.scratch import scratch
 from widemargin.runtime.team import Team
 
 TILE_ENTRIES = 1 << 19
@@ -85,9 +86,16 @@ class Precomputed(SuppliedKernel):
     def tile(
         self, left: np.ndarray, index: np.ndarray, right: np.ndarray, right_index: np.ndarray
     ) -> np.ndarray:
-        if left is right:
+        if left is not right:
+            return right[np.ix_(right_index, left[index])].T
+        if left.dtype != np.float64 or left.strides[1] != 8:
             return left[np.ix_(index, right_index)]
-        return right[np.ix_(right_index, left[index])].T
+        tile = scratch("precomputed", len(index) * len(right_index), np.float64)
+        tile = tile.reshape(len(index), len(right_index))
+        addresses = left.ctypes.data + index.astype(np.intp) * left.strides[0]
+        rows, columns = map(np.arange, tile.shape)
+        gather(addresses, tile.ravel(), right_index, rows, columns, tile)
+        return tile
 
 
 def check_square(matrix: np.ndarray) -> None:

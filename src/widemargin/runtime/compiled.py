@@ -78,6 +78,7 @@ def inlined_sum(function: Function) -> Function:
 
 def compiled(function: Function) -> Function:
     """Compile an entry point on first use, keep it on disk, and run it without the GIL."""
+    register_callee(function)
     # Numba's disk cache watches only the function's own file, but is named after the function.
     function.__qualname__ += f"_{_callee_stamp(function)}"
     dispatcher = njit(nogil=True, **_OPTIONS)(function)

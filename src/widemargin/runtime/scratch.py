@@ -30,3 +30,14 @@ def scratch(name: str, count: int, dtype: DTypeLike) -> np.ndarray:
             return aligned(size).view(kind)
         buffer = _buffers.__dict__[key] = aligned(min(2 * size, LARGEST_KEPT)).view(kind)
     return buffer[:count]
+
+
+class Reserve(threading.local):
+    """Like `scratch`, in float64 and of any size, and freed with its owner."""
+
+    _buffer = np.empty(0)
+
+    def take(self, count: int) -> np.ndarray:
+        if len(self._buffer) < count:
+            self._buffer = aligned(8 * (count + count // 8)).view(np.float64)
+        return self._buffer[:count]

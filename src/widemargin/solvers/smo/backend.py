@@ -83,5 +83,8 @@ class Backend(Protocol):
     def open(self, problem: Problem) -> Workspace:
         """Start from the problem's repaired start."""
 
+    def attempt(self, problem: Problem) -> Solution | None:
+        """A short cut for one of many problems on the same rows. It may leave it unsolved."""
+
     def run(self, start: Callable[[int], Iterator[None]], numbers: Sequence[int]) -> None:
         """Exhaust `start(number)` for each number. Each yields between its rounds."""

@@ -58,15 +58,19 @@ def _set_barriers(block: Block, work: np.ndarray, variable: int, tilt: float) ->
 
 
 @compiled
-def _iterate(
-    block: Block, work: np.ndarray, tolerance: float, resolution: float, max_steps: int
-) -> int:
+def iterate(block: Block, work: np.ndarray, tolerance: float, max_steps: int) -> int:
+    """`work` is scratch like the matrix, of `BARRIERS` lines and two for each group."""
     matrix, start, coefficient, lower, upper, _ = block
     count, stride, line = len(coefficient), matrix.shape[1], work.shape[1]
     groups, step = (len(work) - BARRIERS) // 2, lanes(work, STEP)
     # Ties are common: a step leaves its two gradients equal. A slight tilt keeps rounding from
     # breaking them, so that a problem takes one path however its kernel values were computed.
-    tilt = 1e-9 * tolerance
+    tilt, resolution = 1e-9 * tolerance, 2.0**-23 if work.itemsize == 4 else 2.0**-52
+    for number in range(len(work)):
+        for at in range(0, line, step):
+            store(
+                work, number * line + at, filled(work, 0.0 if number < BARRIERS else np.inf, STEP)
+            )
     for variable in range(count):
         work[HALF_DIAGONAL, variable] = matrix[variable, variable] / 2
         work[NUMBER, variable], work[GRADIENT, variable] = variable, start[variable]
@@ -124,5 +128,4 @@ def solve_by_smo(block: Block, groups: int, tolerance: float, max_steps: int) ->
     """Step until no group's gap exceeds `tolerance`. Returns the steps taken."""
     line, dtype = block.matrix.shape[1], block.matrix.dtype
     work = scratch("block work", (BARRIERS + 2 * groups) * line, dtype).reshape(-1, line)
-    work[:BARRIERS], work[BARRIERS:] = 0, np.inf
-    return _iterate(block, work, tolerance, 2.0 ** (-23 if dtype.itemsize == 4 else -52), max_steps)
+    return iterate(block, work, tolerance, max_steps)

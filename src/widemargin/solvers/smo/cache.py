@@ -148,7 +148,7 @@ class KeptRows:
 
         def copy(span: tuple[int, int]) -> None:
             for found, sources, columns in parts:
-                gather(found[slice(*span)], sources, kept[slice(*span)], columns, out)
+                gather(found[slice(*span)], out, sources, kept[slice(*span)], columns, out)
 
         gram.team.share(copy, len(kept), copying, 1)
 

@@ -20,6 +20,7 @@ from widemargin.solvers.smo.problem import Problem, Scores, Solution, repair
 from widemargin.solvers.smo.rounding import Auditor, predict_noise
 from widemargin.solvers.smo.selection import Pulls, Variables
 from widemargin.solvers.smo.updates import Updater
+from widemargin.solvers.smo.whole import MOST_ROWS, WholeMatrices
 
 FEWEST_TO_SHRINK = 512
 SMALLEST_APART = 5e5  # nanoseconds for a problem's kernel matrix
@@ -30,14 +31,27 @@ MOST_DOUBT = 30  # and as a multiple of the tolerance
 class CpuBackend:
     """Gives each thread a problem. Threads with none to take help with the others' products."""
 
-    def __init__(self, gram: Gram, cache: RowCache, problem_rows: float = math.inf) -> None:
+    def __init__(
+        self,
+        gram: Gram,
+        cache: RowCache,
+        problem_rows: float = math.inf,
+        wholes: WholeMatrices | None = None,
+    ) -> None:
         """Problems of few rows are mostly Python, so threads would only fight over the GIL."""
         self.gram, self.cache = gram, cache
         self.lanes = gram.team.threads if problem_rows**2 * gram.cost > SMALLEST_APART else 1
-        self._matrices = BlockMatrices()
+        self._matrices, self._wholes = BlockMatrices(), wholes or WholeMatrices()
 
     def open(self, problem: Problem) -> "CpuWorkspace":
         return CpuWorkspace(problem, self.gram, self.cache, self._matrices)
+
+    def attempt(self, problem: Problem) -> Solution | None:
+        rows = problem.target.shape[1]
+        is_too_large = rows > MOST_ROWS or 8 * rows * rows * self.lanes > self.cache.budget
+        if is_too_large or problem.groups is not None:
+            return None
+        return self._wholes.of(self.gram, problem).solve(problem)
 
     def run(self, start: Callable[[int], Iterator[None]], numbers: Sequence[int]) -> None:
         # Neighbours in a batch share the most, so in a large one they stay on one thread.

@@ -2,8 +2,9 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 from widemargin.solvers.smo.backend import Backend
 from widemargin.solvers.smo.problem import Outcome, Problem, Solution
@@ -11,6 +12,33 @@ from widemargin.solvers.smo.rounds import Limits, Run
 
 # Told a problem's number, its gap, its tolerance, and whether it has ended.
 Observer = Callable[[int, float, float, bool], None]
+# Yields problems, and is sent the solution of each, from which the next may start.
+Path = Generator[Problem, Solution, None]
+
+
+def follow(count: int, path: Callable[[int], Path], backend: Backend, limits: Limits) -> None:
+    """Solve the problems of `count` paths. Those of one path have the same `segments`."""
+
+    def start(number: int) -> Iterator[None]:
+        problems, solution = path(number), None
+        while problem := _next(problems, solution):
+            solution = backend.attempt(problem)
+            if solution is None or solution.outcome is not Outcome.SOLVED:
+                problem = solution.continued(problem) if solution else problem
+                run = Run(backend.open(problem), problem, limits, 0)
+                while run.advance():
+                    yield
+                solution = run.close()
+            yield
+
+    backend.run(start, range(count))
+
+
+def _next(problems: Path, solution: Any) -> Problem | None:
+    try:
+        return problems.send(solution)
+    except StopIteration:
+        return None
 
 
 def solve(

@@ -15,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 GOLDEN_RATIO = (5**0.5 - 1) / 2  # Its multiples' fractions are spread as evenly as any.
+ROUNDING = 1e-15  # of the sizes in a sum, by which it may miss
 
 
 class Scores(NamedTuple):
@@ -96,11 +97,11 @@ class Solution:
         weights[self.support] = self.coefficients.sum(axis=0)
         return weights
 
-    def continued(self, problem: Problem) -> Problem:
-        """A problem on the same rows, started from this solution."""
+    def continued(self, problem: Problem, factor: float = 1) -> Problem:
+        """A problem on the same rows, started from this solution times `factor`."""
         start = np.zeros(problem.target.shape)
-        start[:, self.support] = self.coefficients
-        return replace(problem, start=start, start_scores=self.scores)
+        start[:, self.support] = factor * self.coefficients
+        return replace(problem, start=start, start_scores=self.scores and self.scores.times(factor))
 
 
 def repair(problem: Problem) -> np.ndarray:
@@ -111,13 +112,14 @@ def repair(problem: Problem) -> np.ndarray:
         return point
     flat, lower, upper = point.reshape(-1), problem.lower.ravel(), problem.upper.ravel()
     for group, wanted in enumerate(problem.sums):
-        members = np.flatnonzero(problem.group_numbers == group)
-        missing = wanted - flat[members].sum()
-        if not missing:
+        value = flat if problem.groups is None else flat[problem.groups.ravel() == group]
+        missing = wanted - value.sum()
+        if abs(missing) <= ROUNDING * np.abs(value).sum():
             continue
+        members = np.flatnonzero(problem.group_numbers == group)
         # Free variables give way first, then those in use. Data often comes sorted, so the
         # rest are taken from all over.
-        value, scatter = flat[members], members * GOLDEN_RATIO
+        scatter = members * GOLDEN_RATIO
         is_free = (lower[members] < value) & (value < upper[members])
         members = members[np.argsort(scatter - np.floor(scatter) - 2 * is_free - (value != 0))]
         limit = (upper if missing > 0 else lower)[members]

@@ -15,6 +15,10 @@ POOL = 256  # rows nearest to violating, from which they are drawn if fewer viol
 SAFETY = 6  # Any row's error is taken to be at most so many times the sample's worst.
 
 
+def rounding_unit(dtype: type) -> float:
+    return 2.0 ** (-24 if dtype is np.float32 else -53)
+
+
 def predict_noise(scales: np.ndarray, weights: np.ndarray, dtype: type) -> float:
     used = weights.nonzero()[0]
     sizes = np.abs(weights[used]) * scales[used]
@@ -22,7 +26,7 @@ def predict_noise(scales: np.ndarray, weights: np.ndarray, dtype: type) -> float
     if not largest:
         return 0.0
     length = largest * float(np.square(sizes / largest).sum()) ** 0.5
-    return 2.0 ** (-24 if dtype is np.float32 else -53) * float(scales[used].max()) * length
+    return rounding_unit(dtype) * float(scales[used].max()) * length
 
 
 def _nearest(slack: np.ndarray, count: int) -> np.ndarray:

@@ -27,7 +27,7 @@ class Variables(NamedTuple):
 
 
 @compiled
-def _measure(variables: Variables, pulls: np.ndarray, peaks: np.ndarray, levels: np.ndarray) -> int:
+def measure(variables: Variables, pulls: np.ndarray, peaks: np.ndarray, levels: np.ndarray) -> int:
     target, score, coefficient, lower, upper, group_of = variables
     all_free = counter(0)
     for group in range(len(pulls)):
@@ -54,7 +54,7 @@ def _measure(variables: Variables, pulls: np.ndarray, peaks: np.ndarray, levels:
 
 
 @compiled
-def _pick(
+def pick(
     pull: np.ndarray,
     floor: float,
     peak: float,
@@ -105,7 +105,7 @@ class Pulls:
         self.free, self.gap = 0, np.inf
 
     def measure(self) -> None:
-        self.free = _measure(self.variables, self.values, self.peaks, self.levels)
+        self.free = measure(self.variables, self.values, self.peaks, self.levels)
         self.gap = max(0.0, *map(sum, self.peaks.tolist()))
 
     def violates(self) -> np.ndarray:
@@ -141,10 +141,10 @@ class Pulls:
             sampled = 0
             if bound_share:
                 share, one_bin = int(quota * SPREAD * bound_share), np.zeros(1, np.intp)
-                sampled = _pick(pull, level, peak, share, one_bin, found, taken)
+                sampled = pick(pull, level, peak, share, one_bin, found, taken)
             floor, bins = (
                 level - OVERLAP * (level + peaks[group][1 - side]),
                 np.zeros(BINS, np.intp),
             )
-            room -= sampled + _pick(pull, floor, peak, quota - sampled, bins, found, taken)
+            room -= sampled + pick(pull, floor, peak, quota - sampled, bins, found, taken)
         return taken.nonzero()[0]

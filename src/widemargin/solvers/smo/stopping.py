@@ -5,6 +5,7 @@ import math
 from widemargin.solvers.smo.backend import Survey, Workspace
 from widemargin.solvers.smo.problem import Problem
 
+AIM = 0.95  # of the tolerance; the rest is room for rounding
 NOISE_SAFETY = 8  # In float64 the error is taken to be at most so many times the noise.
 HARMLESS = 100  # times the noise, which if the tolerance has room for needs no measuring
 MOST_REFRESHES = 3
@@ -15,7 +16,7 @@ COARSEST = 1e-3  # A tighter tolerance is reached in stages, so it does not make
 class Judge:
     def __init__(self, space: Workspace, problem: Problem) -> None:
         self._space, self._problem, self._tolerance = space, problem, problem.tolerance
-        self._aim = 0.95  # of the tolerance; the rest is room for rounding
+        self._aim = AIM
         self._gap = self._best_gap = math.inf
         self._first_gap = self._noise = 0.0
         self._refreshes = self._vain_looks = 0

@@ -1,0 +1,1 @@
+"""Choosing C, gamma and epsilon by cross-validation."""
