@@ -26,9 +26,10 @@ def decode_named(content: bytes, encoding: str | None = None) -> tuple[str, str]
         match = from_bytes(
             content, cp_isolation=ENCODINGS, threshold=10, preemptive_behaviour=False
         ).best()
-        text, encoding = (str(match), match.encoding) if match is not None else ("\1", "")
-        head = text[:2000] if not text.isascii() else text[:2000].replace("\0", "")
-        if 20 * len(_CONTROL.findall(head)) > len(head):
+        assert match is not None  # Latin-1 reads any bytes.
+        text, encoding = str(match), match.encoding
+        head = text[:2000]
+        if "\0" in head and not text.isascii() and 20 * len(_CONTROL.findall(head)) > len(head):
             raise DataError("it is not text. Save it as CSV, or give its --encoding.")
     else:
         try:

@@ -3,12 +3,15 @@
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from os import PathLike
 from typing import Any
 
 import numpy as np
 
-from widemargin.formats.dataset import DataError
+from widemargin.formats.dataset import DataError, naming
+from widemargin.formats.decoding import decode
 from widemargin.formats.libsvm.pairs import LineError, Pairs, parse_pairs
+from widemargin.formats.unpacking import read_bytes, source_name, unpack
 
 _LABELLED = re.compile(r"\s*[-+]?[\d.][^\s:]*\s+(qid:\d+\s+)?\d+:[-+]?[\d.]")
 _ANY_LABEL = re.compile(r"\s*([^\s:]+\s+)?(\d+:[-+.\deE]+\s+)+\d+:[-+.\deE]+\s*$")
@@ -47,14 +50,7 @@ class SparseRows:
 
     def matrix(self, first_index: int, width: int) -> Any:
         """As CSR, with another file's columns. Features outside them are dropped."""
-        from scipy import sparse  # Scaling does without it.
-
-        columns = self.pairs.indices - first_index
-        is_kept = (columns >= 0) & (columns < width)
-        starts = np.concatenate([[0], np.cumsum(is_kept)])[self.pairs.starts]
-        starts = starts.astype(np.int32) if starts[-1] < 2**31 else starts
-        arrays = self.pairs.values[is_kept], columns[is_kept], starts
-        return sparse.csr_array(arrays, (len(self.lines), width))
+        return self.pairs.matrix(self.pairs.indices - first_index, width)
 
     def place(self, row: int) -> str:
         return f"line {self.lines[row]}"
@@ -80,8 +76,9 @@ def is_libsvm(text: str) -> bool:
     return 2 * sum(not _TABLE_OF_TIMES.match(line) for line in like) > len(lines)
 
 
-def read_libsvm(source: str, text: str) -> SparseRows:
-    has_labels = not all(map(_UNLABELLED.match, _telling_lines(text) or [""]))
+def read_libsvm(source: str, text: str, has_labels: bool = False) -> SparseRows:
+    """Unless `has_labels` says so, the lines may lack them."""
+    has_labels = has_labels or not all(map(_UNLABELLED.match, _telling_lines(text) or [""]))
     try:
         pairs = parse_pairs(text.encode(), leading=int(has_labels))
     except LineError as error:
@@ -93,3 +90,17 @@ def read_libsvm(source: str, text: str) -> SparseRows:
     if not len(pairs.lines):
         raise DataError("it has no rows. Check that it was saved whole.")
     return SparseRows(source, pairs, text)
+
+
+def read_text(path: str | PathLike[str]) -> str:
+    """One of LIBSVM's files, which may be compressed, or UTF-16 as PowerShell's > leaves it."""
+    content = unpack(read_bytes(path))
+    if isinstance(content, dict):
+        raise DataError("it holds several files. Unpack it, and give one of them.")
+    return decode(content)
+
+
+def read_labelled(path: str | PathLike[str]) -> SparseRows:
+    """A file that must be in this format, with labels."""
+    with naming(source_name(path)):
+        return read_libsvm(source_name(path), read_text(path), has_labels=True)

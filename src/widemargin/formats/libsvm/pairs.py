@@ -4,11 +4,14 @@ import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
 MOST_INDEX = 2**31 - 2
-PIECE_BYTES = 1 << 18  # Small enough for the working arrays to stay in the cache.
+PIECE_BYTES = PIECE_WORDS = 1 << 18  # Small enough for the working arrays to stay in the cache.
 
 _REMARKS = re.compile(rb"#[^\n]*|qid:\d+")
 _ONE_LINE = bytes.maketrans(b":\n\t\f\v\x1a", b"      ")
@@ -29,9 +32,26 @@ class Pairs:
     indices: np.ndarray
     values: np.ndarray
 
-    @property
+    @cached_property
     def starts(self) -> np.ndarray:
         return np.concatenate([[0], np.cumsum(self.counts)])
+
+    def take(self, rows: np.ndarray) -> "Pairs":
+        counts = self.counts[rows]
+        shifts = self.starts[rows] - (np.cumsum(counts) - counts)
+        places = np.repeat(shifts, counts) + np.arange(counts.sum())
+        lines, leading = self.lines[rows], self.leading[rows]
+        return Pairs(lines, leading, counts, self.indices[places], self.values[places])
+
+    def matrix(self, columns: np.ndarray, width: int) -> Any:
+        """As CSR, given each pair's column. Pairs outside the width are dropped."""
+        from scipy import sparse  # Scaling does without it.
+
+        is_kept = (columns >= 0) & (columns < width)
+        starts = np.concatenate([[0], np.cumsum(is_kept)])[self.starts]
+        kind = np.int32 if starts[-1] < 2**31 else np.int64
+        arrays = self.values[is_kept], columns[is_kept].astype(kind), starts.astype(kind)
+        return sparse.csr_array(arrays, (len(self.lines), width))
 
 
 def _parse_piece(piece: bytes, leading: int, first_line: int) -> Pairs:
@@ -102,3 +122,26 @@ def parse_pairs(content: bytes, leading: int, first_line: int = 1) -> Pairs:
         first_line += piece.count(b"\n") + 1
     columns = ([getattr(part, each.name) for part in parts] for each in fields(Pairs))
     return Pairs(*map(np.concatenate, columns))
+
+
+def _spell(numbers: np.ndarray, template: str) -> np.ndarray:
+    """Most data repeats its numbers, and each is formatted only once."""
+    distinct, places = np.unique(numbers, return_inverse=True)
+    return np.array([template % number for number in distinct.tolist()], object)[places]
+
+
+def format_pairs(pairs: Pairs, value_format: str) -> Iterator[str]:
+    """The lines, a few at a time, each with the space at its end that LIBSVM writes."""
+    starts, leading = pairs.starts, pairs.leading.shape[1]
+    sizes = 2 * starts + (leading + 1) * np.arange(len(starts))  # of the words before each row
+    cuts = np.searchsorted(sizes, np.arange(0, sizes[-1], PIECE_WORDS))
+    for begin, end in pairwise(np.unique([*cuts, len(pairs.counts)])):
+        firsts, own = sizes[begin : end + 1] - sizes[begin], slice(starts[begin], starts[end])
+        words = np.full(firsts[-1], "\n", object)
+        places = (firsts[:-1, None] + np.arange(leading)).ravel()
+        words[places] = _spell(pairs.leading[begin:end].ravel(), "%.17g ")
+        shifts = np.repeat((leading + 1) * np.arange(end - begin), pairs.counts[begin:end])
+        places = shifts + leading + 2 * np.arange(len(shifts))
+        words[places] = _spell(pairs.indices[own], "%d:")
+        words[places + 1] = _spell(pairs.values[own], value_format + " ")
+        yield "".join(words.tolist())

@@ -1,0 +1,1 @@
+"""The jobs of LIBSVM's three programs, on its own files."""
