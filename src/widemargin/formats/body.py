@@ -12,7 +12,8 @@ from widemargin.formats.records import WHITESPACE, Records, Splitter
 MOST_FOOTER_ROWS = 10
 HABIT = 0.05  # Where this share of the rows is short, their writer drops empty cells at the end.
 
-_TOTAL = re.compile(r"((grand )?totals?|sum(me)?|mean|average|gesamt|合计|总计|平均值?):?", re.I)
+_TOTAL = re.compile(r"((grand )?totals?|sum(me)?|gesamt|合计|总计):?", re.IGNORECASE)
+_MEAN = re.compile(r"(mean|average|平均值?):?", re.IGNORECASE)  # These may be a class, too.
 
 
 @dataclass
@@ -29,9 +30,10 @@ def _is_footer(row: list[str], heading: Heading, sample: list[list[str]]) -> boo
     if is_number(first) or sum(other[place : place + 1] == [first] for other in sample) > 1:
         return False
     rest = [cell for cell in row[place + 1 :] if cell]
-    if _TOTAL.fullmatch(first) and rest and all(map(is_number, rest)):
-        return place in heading.numeric or not all(row) or len(row) != heading.width
-    return not rest and (len(row) < heading.width or place in heading.numeric)
+    if not rest:
+        return len(row) < heading.width or place in heading.numeric
+    is_mean = _MEAN.fullmatch(first) and (place in heading.numeric or not all(row))
+    return bool(is_mean or _TOTAL.fullmatch(first)) and all(map(is_number, rest))
 
 
 def _spilling_column(heading: Heading, sample: list[list[str]]) -> int | None:

@@ -23,10 +23,11 @@ def decode_named(content: bytes, encoding: str | None = None) -> tuple[str, str]
     if encoding is None:
         # Untidy text is still text, so nothing is ruled out for that; and a "charset=" in a cell
         # says nothing about the file.
-        match = from_bytes(
+        matches = from_bytes(
             content, cp_isolation=ENCODINGS, threshold=10, preemptive_behaviour=False
-        ).best()
-        assert match is not None  # Latin-1 reads any bytes.
+        )
+        # They come best first, but signs such as £ and ° would rank UTF-8 below a misreading.
+        match = max(matches, key=lambda each: "utf_8" in each.could_be_from_charset)
         text, encoding = str(match), match.encoding
         head = text[:2000]
         if "\0" in head and not text.isascii() and 20 * len(_CONTROL.findall(head)) > len(head):

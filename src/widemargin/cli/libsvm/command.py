@@ -112,6 +112,11 @@ def run(command: Callable[[Arguments], None], usage: str, words: Sequence[str] |
                 return 1
             print(usage, end="")
             return int("--help" not in words)
+        except MemoryError:
+            print(
+                "ERROR: there is not enough memory. Lower -m, or use fewer rows.", file=sys.stderr
+            )
+            return 1
         except BrokenPipeError:  # The reader has had enough; keep the last flush quiet too.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             return 1
