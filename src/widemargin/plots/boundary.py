@@ -144,7 +144,7 @@ def plot_boundary(
     numbers, notes = numbers[rows], [sample_note(len(rows), len(y))]
     if len(known) < len(y):
         notes.append(f"Left out, as the model lacks their class: {len(y) - len(known):,}.")
-    projector = Projector(fitted, take(X, rows), numbers)
+    projector = Projector(fitted, fitted.in_use(take(X, rows)), numbers)
     plane, colours = projector.plane(projection, feature_names), style.class_colours(len(classes))
     if fitted.is_linear_machine:
         is_ringed, label = _within_margins(fitted, projector.features, numbers), "within a margin"
@@ -182,7 +182,7 @@ def plot_novelty(
     if not is_outlier_detector(fitted.machine):
         raise TypeError("plot_novelty needs a novelty detector. Use plot_boundary or plot_tube.")
     rows = sample(count_rows(X))
-    projector = Projector(fitted, take(X, rows))
+    projector = Projector(fitted, fitted.in_use(take(X, rows)))
     plane, numbers = projector.plane(projection, feature_names), 1 - projector.predicted
 
     ax = style.axes_or_new(ax)

@@ -7,14 +7,21 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.validation import check_is_fitted
 
 from widemargin.plots.inputs import as_dense, as_matrix
+from widemargin.preparation.model import PreparedModel
 
 
 def _over_the_best_other(scores: np.ndarray) -> np.ndarray:
     second, best = np.sort(scores, axis=1)[:, -2:].T[:, :, None]
     return scores - np.where(scores == best, second, best)
+
+
+def _target_scaler(model: PreparedModel) -> FunctionTransformer:
+    centre, spread = model.target_centre_, model.target_spread_
+    return FunctionTransformer(lambda y: (y - centre) / spread, lambda y: centre + spread * y)
 
 
 @dataclass(frozen=True)
@@ -30,6 +37,10 @@ class Fitted:
             if isinstance(model, Pipeline):
                 steps += [step for _, step in model.steps[:-1] if hasattr(step, "transform")]
                 model = model[-1]
+            elif isinstance(model, PreparedModel) and hasattr(model, "estimator_"):
+                steps.append(model)
+                target_steps.append(_target_scaler(model))
+                model = model.estimator_
             elif hasattr(model, "best_estimator_"):
                 model = model.best_estimator_
             elif hasattr(model, "regressor_") and hasattr(model, "transformer_"):
@@ -40,6 +51,14 @@ class Fitted:
         if isinstance(model, BaseEstimator) and hasattr(model, "fit"):
             check_is_fitted(model)
         return cls(tuple(steps), model, tuple(target_steps))
+
+    def in_use(self, X: Any) -> Any:
+        """X without the columns that a prepared model leaves out, such as ids."""
+        first = self.steps[0] if self.steps else None
+        if not (isinstance(first, PreparedModel) and first.columns_ and hasattr(X, "iloc")):
+            return X
+        used = {column.name for column in first.columns_ if column.is_used}
+        return X.loc[:, [str(name) in used for name in X.columns]]
 
     def features(self, X: Any) -> Any:
         for step in self.steps:

@@ -35,6 +35,7 @@ def evaluate(
         return function(box[0] + places * (box[1] - box[0]))
 
     values = at(np.ones((COARSE, COARSE), bool)).reshape(COARSE, COARSE).astype(np.float64)
+    is_exact = np.ones(values.shape, bool)
     seed_bands = np.digitize(function(seeds), levels)
     for _ in range(HALVINGS):
         bands = np.digitize(values, levels)
@@ -43,7 +44,9 @@ def evaluate(
         is_missed = bands[up, across] != seed_bands
         is_edge[up[is_missed], across[is_missed]] = True
         values, is_wanted = _halve(values), _halve(is_edge.astype(float)) >= 0.25
-        is_wanted[::2, ::2] = False
+        is_exact = np.kron(is_exact, [[True, False], [False, False]])[:-1, :-1]
+        is_wanted &= ~is_exact
+        is_exact |= is_wanted
         if is_wanted.any():
             values[is_wanted] = at(is_wanted)
     return values

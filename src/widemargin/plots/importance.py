@@ -185,6 +185,7 @@ def plot_importance(
         raise ValueError("The model has no score method, so shuffling has nothing to measure.")
     if X is None or y is None:
         raise ValueError("plot_importance needs X and y to shuffle columns and score the model.")
+    X = X if feature_names is not None else fitted.in_use(X)
     if not is_table:  # Texts have no columns, but their features do.
         model, X, feature_names = fitted.machine, fitted.features(X), fitted.feature_names()
         if len(getattr(X, "shape", ())) != 2:

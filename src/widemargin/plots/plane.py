@@ -213,5 +213,5 @@ class Projector:
         points = np.column_stack([leads[rows, self.actual], self.actual + 0.7 * jitter(len(rows))])
         names = ["lead of the row's own class over its strongest rival", "actual class"]
         plane = self._straight(points, names, self.predicted == self.actual, [1] * has_margin)
-        plane.box[:, 1] = -0.5, len(self.classes) - 0.5
-        return replace(plane, has_lanes=True)
+        box = np.column_stack([plane.box[:, 0], [-0.5, len(self.classes) - 0.5]])
+        return replace(plane, box=box, has_lanes=True)

@@ -51,7 +51,7 @@ def plot_tube(
     machine, count, rows = fitted.machine, len(y), sample(len(y))
     if not is_regressor(machine):
         raise TypeError("plot_tube needs a regressor. Use plot_boundary or plot_novelty.")
-    X, y = take(X, rows), y[rows].astype(np.float64)
+    X, y = fitted.in_use(take(X, rows)), y[rows].astype(np.float64)
     features = fitted.features(X)
     predicted = machine.predict(features)
     errors = abs(fitted.to_machine_units(y) - predicted)

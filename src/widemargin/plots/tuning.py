@@ -9,6 +9,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from scipy.spatial import KDTree
+from sklearn.pipeline import Pipeline
 
 from widemargin.plots import style
 from widemargin.plots.text import figure, figure_near_one, literal_text, shorten
@@ -65,6 +66,23 @@ class Scale:
         axis.set_ticks(kept, [self.ticks[place] for place in kept], fontsize=9, **literal_text())
 
 
+def _results(model: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The table of trials and the chosen parameters, from the search within a model."""
+    if hasattr(model, "cv_results_"):
+        results = dict(model.cv_results_)
+        if "mean_test_score" not in results:  # Of several scores, `refit` names the one that chose.
+            results["mean_test_score"] = results[f"mean_test_{model.refit}"]
+        return results, model.best_params_
+    if stored := getattr(getattr(model, "origin_", None), "tuning", None):
+        return stored, stored["best"]
+    if isinstance(model, Pipeline):
+        return _results(model[-1])
+    for name in "regressor_", "estimator_":
+        if hasattr(model, name):
+            return _results(getattr(model, name))
+    raise TypeError("plot_tuning needs a fitted search, with cv_results_.")
+
+
 def _draw_map(ax: Axes, across: Scale, up: Scale, points: np.ndarray, scores: np.ndarray) -> None:
     steps = np.array([across.step, up.step])
     pixels = np.stack(np.meshgrid(*(np.linspace(*each.ends, PIXELS) for each in (across, up))), -1)
@@ -94,17 +112,9 @@ def plot_tuning(search: Any, *, ax: Axes | None = None) -> Axes:
     `search` has `cv_results_` and `best_params_`, as `SVCCV` and `GridSearchCV` do. Two parameters
     make a heat map and one a curve. With more, each point shows its best score over the rest.
     """
-    while not hasattr(search, "cv_results_"):
-        if hasattr(search, "steps"):
-            search = search[-1]
-        elif hasattr(search, "regressor_"):
-            search = search.regressor_
-        else:
-            raise TypeError("plot_tuning needs a fitted search, with cv_results_.")
-    results = search.cv_results_
-    name = "mean_test_score" if "mean_test_score" in results else f"mean_test_{search.refit}"
-    trials, scores = list(results["params"]), np.asarray(results[name], np.float64)
-    chosen, keys = search.best_params_, list(search.best_params_)
+    results, chosen = _results(search)
+    trials, keys = list(results["params"]), list(chosen)
+    scores = np.asarray(results["mean_test_score"], np.float64)
     if not keys or not np.isfinite(scores).any():
         raise ValueError("The search has no parameters with a score to draw.")
     keys.sort(key=lambda key: (*FIRST, _short(key)).index(_short(key)))
