@@ -10,6 +10,7 @@ import pytest
 from scipy import sparse
 from sklearn.base import BaseEstimator, clone, is_regressor
 from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import KFold
 from sklearn.pipeline import make_pipeline
 from support import clouds, documents, wave
 
@@ -244,3 +245,14 @@ def test_oversized_files(members, path, monkeypatch):
     assert "oversized" in refusal(path, members)
     monkeypatch.setattr(container, "total_memory", lambda: 100)
     assert "memory" in refusal(path, members)
+
+
+def test_a_search_keeps_a_description_of_its_splitter_and_scorer(path):
+    X, y = clouds()
+    search = wm.SVCCV(Cs=np.array([1, 2]), gammas=["scale"], cv=KFold(3), scoring=lambda *_: 1)
+    wm.save(search.fit(X, y), path)
+    loaded = wm.load(path)
+    assert_same(loaded.cv_results_, search.cv_results_)
+    assert "KFold(n_splits=3" in loaded.cv and (loaded.predict(X) == search.predict(X)).all()
+    with pytest.raises(ValueError, match="not saved"):
+        loaded.fit(X, y)

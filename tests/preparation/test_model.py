@@ -6,6 +6,7 @@ import pytest
 from scipy import sparse
 from sklearn import svm
 from sklearn.compose import TransformedTargetRegressor
+from sklearn.datasets import load_digits
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.model_selection import cross_val_score
@@ -122,3 +123,11 @@ def test_it_is_an_estimator_that_can_be_saved(tmp_path):
     for copy in wm.load(tmp_path / "model"), pickle.loads(pickle.dumps(model)):
         np.testing.assert_array_equal(copy.predict_proba(new), model.predict_proba(new))
     assert not hasattr(PreparedModel(wm.SVR()), "predict_proba")
+
+
+def test_pixels_share_one_spread():
+    X, y = load_digits(return_X_y=True)
+    features = PreparedModel(wm.SVC()).fit(X[:300], y[:300]).transform(X)
+    is_grey = X[:300].max(axis=0) > 1
+    assert np.ptp(features[:, is_grey].std(axis=0) / X[:, is_grey].std(axis=0)) < 1e-12
+    assert features[:300, is_grey].var() == pytest.approx(1)

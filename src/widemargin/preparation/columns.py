@@ -48,6 +48,8 @@ def has_id_name(name: str) -> bool:
 
 def _number_kind(name: str, values: np.ndarray) -> str:
     present = values[~np.isnan(values)]
+    if not len(present):
+        return "empty"
     if len(present) == len(values) and present.min() == present.max():
         return "constant"
     if has_id_name(name):
@@ -70,11 +72,13 @@ def _count_words(text: str) -> float:
 
 def _text_kind(name: str, cells: pd.Series) -> str:
     distinct = cells.dropna().unique()
+    if not len(distinct):
+        return "empty"
     sample = [str(each).strip() for each in distinct[:: len(distinct) // SAMPLE + 1]]
     present, count = cells.count(), len(distinct)
     if present == len(cells) and count <= FEW and len(set(map(identity, sample))) == 1:
         return "constant"
-    if np.mean([is_date(each) for each in sample]) > 0.5:
+    if cells.dtype.kind == "M" or np.mean([is_date(each) for each in sample]) > 0.5:
         return "date"
     is_varied = 2 * count > present
     if has_id_name(name):
@@ -84,18 +88,12 @@ def _text_kind(name: str, cells: pd.Series) -> str:
     return "id" if count == len(cells) or count > max(FEW, len(cells) / 2) else "category"
 
 
-def _is_numeric(cells: pd.Series) -> bool:
-    return cells.dtype.kind in "iuf"
-
-
-def _kind(name: str, cells: pd.Series) -> str:
-    if not cells.count():
-        return "empty"
-    if cells.dtype.kind == "M":
-        return "date"
-    if _is_numeric(cells):
-        return _number_kind(name, cells.to_numpy(np.float64, na_value=np.nan))
-    return _text_kind(name, cells)
+def _kinds(frame: pd.DataFrame) -> dict[str, str]:
+    """A Series for each of thousands of columns would be slow, so numbers come as one array."""
+    names = [name for name, dtype in frame.dtypes.items() if dtype.kind in "iuf"]
+    numbers = frame[names].to_numpy(np.float64, na_value=np.nan)
+    kinds = dict(zip(names, map(_number_kind, names, numbers.T), strict=True))
+    return kinds | {name: _text_kind(name, frame[name]) for name in frame if name not in kinds}
 
 
 def survey(
@@ -107,17 +105,14 @@ def survey(
     """Each column's kind. Those in `keep` are used even if they look like ids."""
     for name in {*drop, *keep} - set(frame.columns):
         raise ValueError(f"There is no column {name!r} to drop or keep.")
-    drop = set(drop)
-    columns = [
-        Column(name, "dropped" if name in drop else _kind(name, cells))
-        for name, cells in frame.items()
-    ]
+    kinds = _kinds(frame.drop(columns=list(drop)))
+    columns = [Column(name, kinds.get(name, "dropped")) for name in frame]
     # Alone, a run of numbers is the x of a curve, and short distinct texts are messages.
     is_bare = not any(each.is_used for each in columns)
     for place, column in enumerate(columns):
         name = column.name
         if column.kind == "id" and (name in keep or (is_bare and not has_id_name(name))):
-            columns[place] = Column(name, "number" if _is_numeric(frame[name]) else "text")
+            columns[place] = Column(name, "number" if frame[name].dtype.kind in "iuf" else "text")
         elif column.kind == "date":
             columns[place] = replace(column, date_order=read_dates(frame[name], dates)[1])
     return columns

@@ -15,6 +15,7 @@ from widemargin import text
 from widemargin.preparation.cells import Counts
 
 FULL = 2 / 3  # the share of cells filled, from which a sparse matrix is no smaller than an array
+FEWEST_ALIKE = 32  # columns, from which a shared range is no accident
 WIDE = 1000  # sparse features, from which they are taken for the words of documents
 LARGE_VOCABULARY = 50_000  # terms, past which those of a single row are left out
 CYCLES = {"day": 1.0, "week": 7.0, "year": 365.2425}
@@ -32,6 +33,17 @@ def _moments(values: np.ndarray, is_missing: np.ndarray) -> tuple[np.ndarray, np
     return sizes * means, sizes * np.sqrt(np.einsum("ij,ij->j", shares, shares) / counts)
 
 
+def _of_one_unit(values: np.ndarray, is_scaled: np.ndarray) -> np.ndarray:
+    """The columns within a range that most span exactly, as pixels do. If each had its own spread,
+    the noise in an image's corners would outweigh its subject."""
+    if np.count_nonzero(is_scaled) < FEWEST_ALIKE:
+        return np.zeros(len(is_scaled), bool)
+    ends = np.column_stack([np.fmin.reduce(values), np.fmax.reduce(values)])
+    ranges, counts = np.unique(ends[is_scaled], axis=0, return_counts=True)
+    (low, high), is_common = ranges[counts.argmax()], 2 * counts.max() > counts.sum()
+    return is_common & is_scaled & (ends[:, 0] >= low) & (ends[:, 1] <= high)
+
+
 @dataclass(frozen=True)
 class Numbers:
     """A missing cell becomes its column's mean, and is marked if training had any such."""
@@ -47,6 +59,8 @@ class Numbers:
         means, deviations = _moments(values, is_missing)
         # Standardising a rare flag would put its rows far from all others.
         is_scaled = scale & ~((values == 0) | (values == 1) | is_missing).all(axis=0)
+        if (is_alike := _of_one_unit(values, is_scaled)).any():
+            deviations[is_alike] = np.linalg.norm(deviations[is_alike] / np.sqrt(is_alike.sum()))
         spread = np.where(is_scaled & (deviations > 0), deviations, 1)
         return cls(
             means, np.where(is_scaled, means, 0), spread, is_missing.any(axis=0).nonzero()[0]

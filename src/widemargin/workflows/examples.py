@@ -32,10 +32,12 @@ class Examples:
 
     def digest(self) -> str:
         """Tells whether a model is being measured on its own training rows."""
-        values = self.X.data if sparse.issparse(self.X) else self.X
-        hashes = pd.util.hash_pandas_object(pd.DataFrame(values), index=False).to_numpy()
-        places = self.X.indptr.astype(np.int64).tobytes() if sparse.issparse(self.X) else b""
-        return hashlib.sha256(hashes.tobytes() + places).hexdigest()[:16]
+        digest = hashlib.sha256()
+        for block in self.cells.numbers, *self.cells.others:
+            block = getattr(block, "matrix", block)
+            for part in (block.data, block.indices) if sparse.issparse(block) else (block,):
+                digest.update(np.ascontiguousarray(part.T).data)
+        return digest.hexdigest()[:16]
 
     def facts(self) -> dict[str, Any]:
         skipped = np.delete(np.arange(len(self.source.lines)), self.rows)
@@ -110,7 +112,8 @@ def _read_features(
     drop, keep = (_find_columns(table, f"--{n}", getattr(settings, n)) for n in ("drop", "keep"))
     grouping = _find_columns(table, "--groups", settings.groups or ())
     drop = [name for name in dict.fromkeys(drop + grouping) if name != target]
-    table.refuse_stray_text(name for name in table.names if name not in (*drop, *keep))
+    texts = table.frame.select_dtypes(exclude=float).columns
+    table.refuse_stray_text(name for name in texts if name not in (*drop, *keep))
     frame = table.frame if len(rows) == len(table.frame) else table.frame.iloc[rows]
     groups = _number_groups(frame[list(dict.fromkeys(grouping))]) if grouping else None
     preparation = {"drop": drop, "keep": [name for name in keep if name != target]}

@@ -82,19 +82,18 @@ def _match_table(
             )
     else:
         names = _match_places(table, origin, trained, target)
-    present, cells = set(table.names), dict[str, Any]()
-    for column in used:
-        name = names[column.name]
-        if name not in present:
-            cells[column.name] = np.full(len(table.frame), np.nan)
-        else:
-            cells[column.name] = (table.numbers if column.kind == "number" else table.spelled)(name)
-        if not template.fills_gaps and (gaps := np.isnan(cells[column.name])).any():
-            raise DataError(
-                f"{table.source}: {table.place(int(gaps.argmax()))}, {table.title(name)} is "
-                "empty, and this model cannot fill in cells. Give it a number."
-            )
-    return pd.DataFrame(cells), {own: name for own, name in names.items() if name in present}
+    given = [names[each.name] for each in used]
+    frame = table.frame.reindex(columns=given).set_axis([each.name for each in used], axis=1)
+    for column, name, dtype in zip(used, given, frame.dtypes, strict=True):
+        if (column.kind == "number") != (dtype.kind == "f") and name in table.frame:
+            frame[column.name] = (table.numbers if column.kind == "number" else table.spelled)(name)
+    if not template.fills_gaps and (gaps := frame.isna().to_numpy()).any():
+        row, place = np.argwhere(gaps)[0]
+        raise DataError(
+            f"{table.source}: {table.place(row)}, {table.title(given[place])} is empty, and this "
+            "model cannot fill in cells. Give it a number."
+        )
+    return frame, {own: name for own, name in names.items() if name in table.frame}
 
 
 def _match_pairs(source: SparseRows, template: Template) -> Any:

@@ -2,6 +2,7 @@
 
 import math
 import time
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
@@ -18,21 +19,24 @@ from widemargin.formats.reading import read_file
 from widemargin.preparation.model import PreparedModel
 from widemargin.workflows.description import column_facts, model_facts
 from widemargin.workflows.evaluation import measure
-from widemargin.workflows.examples import Lesson, placing, read_lesson
+from widemargin.workflows.examples import Examples, Lesson, placing, read_lesson
 from widemargin.workflows.figures import check_picture, choose_figures
 from widemargin.workflows.folds import FOLDS, Split, make_splits
 from widemargin.workflows.machines import choose_machine
 from widemargin.workflows.matching import Template, match_file, require_answers
+from widemargin.workflows.opening import task_of
 from widemargin.workflows.outputs import check_output, writing
 from widemargin.workflows.progress import stage
 from widemargin.workflows.report import Report
 from widemargin.workflows.scores import Answers, score, usual_answer
 from widemargin.workflows.settings import Settings, divide
-from widemargin.workflows.tuning import make_search, summarise_search
+from widemargin.workflows.tuning import keep_best, make_search, summarise_search
 
 # Past these, one fold measures well enough.
 MOST_ROWS_FOR_FOLDS = 10_000
 MOST_ROWS_FOR_NESTED_FOLDS = 2_000
+
+MOST_TRAINING_ROWS_MEASURED = 5_000
 
 HEADLINES = {"classify": "error_rate", "regress": "r2", "novelty": "share_flagged"}
 
@@ -74,13 +78,16 @@ class Trainer:
         with (
             stage(f"{'Tuning' if self._searches else 'Training'} {title}", self._verbose, has_bar),
             placing(self._lesson.examples.source, self._lesson.examples.rows, {}),
+            warnings.catch_warnings(),
         ):
-            model.fit(self._cells[rows], None if self._y is None else self._y[rows])
-        if hasattr(model.estimator_, "best_estimator_"):
-            self._search = summarise_search(model.estimator_)
-            self._seconds -= time.monotonic() - started
-            self._searches -= 1
-            model.estimator_ = model.estimator_.best_estimator_
+            cells, y = self._cells[rows], None if self._y is None else self._y[rows]
+            warnings.filterwarnings("ignore", r"Solver terminated early \(max_time")
+            model.fit(cells, y)
+            if hasattr(model.estimator_, "best_estimator_"):
+                self._search = summarise_search(model.estimator_)
+                self._seconds -= time.monotonic() - started
+                self._searches -= 1
+                keep_best(model, cells, y)
         model.estimator = clone(model.estimator_.set_params(verbose=False))
         return model
 
@@ -119,6 +126,13 @@ class Trainer:
             tuning=self._search,
         )
         return model
+
+
+def _training_answers(model: PreparedModel, examples: Examples) -> Answers:
+    """Of a sample, since predicting every row of a large file can take as long as training."""
+    rows = np.random.default_rng(0).permutation(len(examples.cells))[:MOST_TRAINING_ROWS_MEASURED]
+    y = None if examples.y is None else examples.y[rows]
+    return Answers.of(model, examples.cells[rows], y, usual_answer(task_of(model), y), None)
 
 
 def _record(facts: dict[str, Any], test: Place | None) -> dict[str, Any]:
@@ -174,10 +188,11 @@ def train(
     with stage("Measuring", verbose):
         if test is not None:
             answers, method = measure(model, tested, "roc" in figures)
-        seen = Answers.of(model, examples.cells, examples.y, model.origin_.usual, None)
+        seen = _training_answers(model, examples)
     facts = examples.facts() | {"method": method, "measured_rows": 0, HEADLINES[task]: None}
     if answers is not None:
         facts |= score(task, answers, trainer.classes)
+    facts["training_rows_measured"] = len(seen.predicted)
     facts[f"training_{HEADLINES[task]}"] = score(task, seen, trainer.classes)[HEADLINES[task]]
     model.origin_ = replace(model.origin_, report=_record(facts, test))
     facts |= {"assumed": lesson.assumed} | model_facts(model) | column_facts(model)

@@ -10,6 +10,9 @@ from sklearn.metrics import get_scorer
 from sklearn.utils import Tags, get_tags
 
 from widemargin.estimators.linear import LinearMachine
+from widemargin.estimators.search.estimators import SVCCV, SVRCV
+from widemargin.preparation.cells import Cells
+from widemargin.preparation.model import PreparedModel
 from widemargin.workflows.folds import Split
 from widemargin.workflows.settings import Settings
 
@@ -65,8 +68,6 @@ def make_search(
         scoring = "balanced_accuracy" if settings.balance else "accuracy"
     if isinstance(machine, LinearMachine):
         return machine if settings.C else LinearSearch(machine, splits, scoring, max_time)
-    from widemargin.estimators.search import SVCCV, SVRCV
-
     search = (SVCCV if is_classifier(machine) else SVRCV)(
         cv=splits, scoring=scoring, max_time=max_time
     )
@@ -75,6 +76,15 @@ def make_search(
     del shared["max_time"]
     search.set_params(**{name: value for name, value in shared.items() if name in own})
     return search.set_params(**{name: [each] for name, each in fixed.items() if each is not None})
+
+
+def keep_best(model: PreparedModel, cells: Cells, y: Any) -> None:
+    """Put a search's choice in its place, solved to the end even if its time ran out."""
+    best = model.estimator_ = model.estimator_.best_estimator_
+    if getattr(best, "max_time", None):
+        best.max_time = None
+        if best.fit_status_:
+            model.set_params(estimator=best).fit(cells, y)
 
 
 def summarise_search(search: Any) -> dict[str, Any]:

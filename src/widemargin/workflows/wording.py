@@ -108,7 +108,8 @@ def _figures(facts: dict[str, Any]) -> Iterator[Line]:
         ("training_share_flagged", "In training", lambda share: f"{share:.2%} flagged"),
     ):
         if key in facts:
-            yield title, spell(facts[key])
+            rows = facts["training_rows_measured"]
+            yield title, spell(facts[key]) + f" on {rows:,} of the rows" * (rows < facts["rows"])
 
 
 def _table(rows: list[list[Any]]) -> list[str]:

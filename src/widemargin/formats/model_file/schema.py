@@ -9,6 +9,7 @@ from widemargin.estimators.classifiers import SVC, NuSVC
 from widemargin.estimators.linear import LinearSVC, LinearSVR
 from widemargin.estimators.novelty import SVDD, OneClassSVM
 from widemargin.estimators.regressors import SVR, NuSVR
+from widemargin.estimators.search.estimators import SVCCV, SVRCV
 from widemargin.formats.model_file.parts import DIAGONAL, EXPANSION, SCHEME, START, Part
 from widemargin.kernels import functions
 from widemargin.kernels.supplied import Precomputed
@@ -33,6 +34,10 @@ _MACHINE = (
     *("support_", "support_vectors_", "n_support_", "n_iter_", "kkt_gap_", "fit_status_"),
 )
 _CLASSIFIER = *_MACHINE, "classes_", "class_weight_", "probA_", "probB_", "margin_"
+_SEARCH = (
+    *("best_estimator_", "best_params_", "best_score_", "best_index_"),
+    *("cv_results_", "n_splits_", "C_", "gamma_"),
+)
 _KERNELS = (
     *(functions.Linear, functions.Polynomial, functions.RBF, functions.Sigmoid),
     *(functions.Laplacian, functions.ChiSquared, functions.Sum, Precomputed),
@@ -55,6 +60,8 @@ RECORDS = {
         Record(SVDD, (*_MACHINE, "offset_", "radius_"), (EXPANSION, START, DIAGONAL)),
         Record(LinearSVC, (*_LINEAR, "classes_")),
         Record(LinearSVR, _LINEAR),
+        Record(SVCCV, _SEARCH),
+        Record(SVRCV, (*_SEARCH, "epsilon_")),
         Record(PreparedModel, _PREPARED),
         *map(Record, _PREPARATION),
     ]

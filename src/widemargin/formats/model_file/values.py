@@ -3,6 +3,7 @@
 import inspect
 import math
 from collections.abc import Callable, Mapping
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,7 @@ class Unstorable(TypeError):
             )
 
 
+@cache
 def _parameter_names(record: Record) -> list[str]:
     return list(inspect.signature(record.type).parameters)
 
@@ -104,7 +106,7 @@ class Encoder:
         parameters = {name: self._parameter(name, getattr(value, name)) for name in names}
         stored = {"type": record.type.__name__, "parameters": parameters}
         if record.fitted and value.__sklearn_is_fitted__():
-            present = [*record.fitted, *(name for name in record.optional if hasattr(value, name))]
+            present = [*record.fitted, *(name for name in record.optional if name in vars(value))]
             stored["fitted"] = {name: self.encode(getattr(value, name)) for name in present}
             stored["parts"] = {part.name: self.encode(part.take(value)) for part in record.parts}
         return stored
