@@ -11,8 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PathCollection
 from matplotlib.lines import Line2D
 
-from widemargin.plots.text import literal_text as literal_text
-from widemargin.plots.text import short_names, text_width
+from widemargin.plots.text import literal_text, short_names, text_width
 
 MARKERS = "os^Dv<>pP"  # Nine, so that they do not repeat in step with ten hues.
 BLUE, ORANGE, RED, GREY = "#1f77b4", "#ff7f0e", "#d62728", "#555555"

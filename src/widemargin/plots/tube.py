@@ -26,9 +26,8 @@ STEPS = 600
 
 
 def _epsilon(machine: Any, support_errors: np.ndarray) -> float | None:
-    for name in ("epsilon_", "epsilon"):
-        if hasattr(machine, name):
-            return float(getattr(machine, name))
+    if hasattr(machine, "epsilon"):
+        return float(machine.epsilon)
     # Nu-SVR finds the width itself: the nearest support vectors lie on the edge.
     return float(support_errors.min()) if len(support_errors) else None
 
