@@ -104,3 +104,36 @@ def test_a_libsvm_row_may_hold_only_its_label(read):
 def test_a_fault_is_named_with_its_place(read, content, message):
     with pytest.raises(DataError, match=f"数据.txt: .*({message})"):
         read(content)
+
+
+@pytest.mark.parametrize("label", ["£1", "25°", "µ", "é"])
+def test_a_few_signs_do_not_hide_utf_8(read, label):
+    assert read(f"1,2,{label}\n3,4,x\n").y.tolist() == [label, "x"]
+
+
+def test_text_and_gaps_give_a_data_frame(read):
+    data = read("town;size;Class\nKöln;1,5;élevé\nGenève;;bas\n", "cp1252")
+    assert data.X["town"].tolist() == ["Köln", "Genève"]
+    assert data.X["size"].isna().tolist() == [False, True]
+    assert data.description.startswith("cp1252 text, separated by semicolons")
+
+
+@pytest.mark.parametrize(
+    ("name", "target", "shape"),
+    [
+        ("files/a9a", None, (32561, 123)),
+        ("files/w8a", None, (49749, 300)),
+        ("files/testSetRBF.txt", None, (100, 2)),
+        ("files/abalone.csv", None, (4177, 8)),
+        ("files/breast-cancer.csv", "diagnosis", (569, 31)),
+        ("files/housing.csv", "median_house_value", (20640, 9)),
+        ("files/penguins.csv", "species", (344, 7)),
+        ("files/titanic-train.csv", "survived", (891, 11)),
+        ("files/winequality-red.csv", "quality", (1599, 11)),
+        ("text/SMSSpamCollection", 1, (5574, 1)),
+        ("text/sms-spam.csv", "v1", (5572, 1)),
+        ("text/email.zip", None, (50, 1)),
+    ],
+)
+def test_public_files(data_folder, name, target, shape):
+    assert read_data(data_folder / name, target).X.shape == shape

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from itertools import compress
 
 from widemargin.formats.cells import is_number
 from widemargin.formats.dataset import DataError
@@ -44,6 +45,35 @@ def _spilling_column(heading: Heading, sample: list[list[str]]) -> int | None:
     return last if is_prose and 2 * sum(any(row[last + 1 :]) for row in rows) < len(rows) else None
 
 
+def _even_out(
+    body: Body, widths: list[int], splitter: Splitter, may_spill: bool, unit: str
+) -> None:
+    """Give every row the table's width, or refuse one that a lost or extra cell has shifted."""
+    width, separator, texts = body.width, splitter.separator, body.texts
+    short = [place for place, count in enumerate(widths) if count < width]
+    if short and (separator == WHITESPACE or len(short) < max(3, HABIT * len(texts))):
+        raise _uneven(f"{unit} {body.lines[short[0]]}", widths[short[0]], width)
+    for place in short:
+        texts[place] += separator * (width - widths[place])
+    spilled = 0
+    for place in (place for place, count in enumerate(widths) if count > width):
+        extra = widths[place] - width
+        if separator != WHITESPACE and texts[place].endswith(separator * extra):
+            texts[place] = texts[place][:-extra]
+            continue
+        cells = splitter.split_keeping_spaces(texts[place])
+        spills = bool("".join(cells[width:]).strip())
+        if spills and not may_spill:
+            raise _uneven(f"{unit} {body.lines[place]}", widths[place], width)
+        spilled += spills
+        rest = separator.join(cells[width - 1 :]).rstrip(separator + " ")
+        texts[place] = splitter.join([*cells[: width - 1], rest])
+    if short:
+        body.notes.append(f"{len(short):,} short rows end in missing cells")
+    if spilled:
+        body.notes.append(f"text that spills over its column joined in {spilled:,} rows")
+
+
 def find_body(
     records: Records, splitter: Splitter, heading: Heading, sample: list[list[str]], unit: str
 ) -> Body:
@@ -53,44 +83,27 @@ def find_body(
         if not _is_footer(splitter.split(texts[end - 1]), heading, sample):
             break
         end -= 1
-    outside = (*range(start), *range(end, len(texts)))
-    skipped = [records.lines[place] for place in outside if place != heading.header_row]
     spilling = _spilling_column(heading, sample)
     width = heading.width if spilling is None else spilling + 1
-    body = Body([], [], width, skipped)
 
-    header = None if heading.header_row is None else texts[heading.header_row]
-    separator, has_comments = splitter.separator, 0 in heading.numeric
-    short, spilled = [], 0
-    rows = zip(texts[start:end], records.widths[start:end], records.lines[start:end], strict=True)
-    for text, count, line in rows:
-        is_comment = (count != width or (has_comments and "#" in text)) and COMMENT.match(text)
-        if is_comment or (text == header and width > 1):
-            skipped.append(line)
-            continue
-        if count < width:
-            short.append((line, count))
-            text += separator * (width - count)
-        elif (
-            count > width and separator != WHITESPACE and text.endswith(separator * (count - width))
-        ):
-            text = text[: width - count]
-        elif count > width:
-            cells = splitter.split(text)
-            if spilling is None and any(cells[width:]):
-                raise _uneven(f"{unit} {line}", count, width)
-            spilled += any(cells[width:])
-            rest = separator.join(cells[width - 1 :]).rstrip(separator)
-            text = splitter.join([*cells[: width - 1], rest])
-        body.texts.append(text)
-        body.lines.append(line)
-
-    if short and (separator == WHITESPACE or len(short) < max(3, HABIT * len(body.texts))):
-        raise _uneven(f"{unit} {short[0][0]}", short[0][1], width)
-    if short:
-        body.notes.append(f"{len(short):,} short rows end in missing cells")
-    if spilled:
-        body.notes.append(f"text that spills over its column joined in {spilled:,} rows")
+    # Among the data may be comments, and the header again where files were joined.
+    header = texts[heading.header_row] if heading.header_row is not None and width > 1 else None
+    is_data = [False] * len(texts)
+    is_data[start:end] = [text != header for text in texts[start:end]]
+    for place in (place for place, text in enumerate(texts) if "#" in text or "`" in text):
+        if 0 in heading.numeric or records.widths[place] != heading.width:
+            is_data[place] &= not COMMENT.match(texts[place])
+    skipped = [
+        records.lines[place]
+        for place, is_kept in enumerate(is_data)
+        if not is_kept and place != heading.header_row
+    ]
+    body = Body(
+        list(compress(texts, is_data)), list(compress(records.lines, is_data)), width, skipped
+    )
+    widths = list(compress(records.widths, is_data))
+    if widths.count(width) < len(widths):
+        _even_out(body, widths, splitter, spilling is not None, unit)
     return body
 
 

@@ -8,7 +8,7 @@ from charset_normalizer import from_bytes
 
 from widemargin.formats.dataset import DataError
 
-ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252", "latin_1"]
+ENCODINGS = ["ascii", "utf_8", "utf_16", "gb18030", "cp1252", "latin_1"]
 
 _CONTROL = re.compile("[\0-\x08\x0e-\x19]")
 

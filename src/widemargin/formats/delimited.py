@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 
 from widemargin.formats.body import Body, find_body
 from widemargin.formats.cells import MISSING
@@ -53,21 +54,19 @@ class _Parser:
     def text(self, places: list[int]) -> pd.DataFrame:
         return self.parse(usecols=places, dtype=str)
 
-    def columns(self) -> list[pd.Series]:
-        columns = dict(self.parse().items())
+    def frame(self) -> pd.DataFrame:
+        """Numbers are handled in one block, since a table may have many thousands of columns."""
+        frame = self.parse()
+        numbers = frame.select_dtypes("number")
+        values = numbers.to_numpy(float)
+        is_finite = ~np.isinf(values).any(axis=0)
+        numbers = pd.DataFrame(values[:, is_finite], columns=numbers.columns[is_finite], copy=False)
+        texts = dict(frame.drop(columns=numbers.columns).items())
         # pandas has its own ideas of True, inf and very long numbers.
-        again = [place for place, column in columns.items() if not _is_plain(column)]
-        columns |= dict(self.text(again).items()) if again else {}
-        return [
-            column.astype(float) if column.dtype.kind in "iuf" else typed(column, self.decimal)
-            for column in columns.values()
-        ]
-
-
-def _is_plain(column: pd.Series) -> bool:
-    if column.dtype.kind in "iuf":
-        return not np.isinf(column.to_numpy()).any()
-    return pd.api.types.infer_dtype(column) == "string"
+        if again := [k for k, column in texts.items() if infer_dtype(column) != "string"]:
+            texts |= dict(self.text(again).items())
+        others = {place: typed(column, self.decimal) for place, column in texts.items()}
+        return pd.concat([numbers, pd.DataFrame(others, index=frame.index)], axis=1)
 
 
 def read_records(
@@ -94,24 +93,25 @@ def read_records(
     parser = _Parser(body, separator, decimal)
 
     given = heading.names or [""] * body.width
-    columns = parser.columns()
+    frame = parser.frame()
+    is_filled = frame.notna().any().sort_index().tolist()
     # Separators at the ends of lines leave columns with no name and nothing in them. Without a
     # header, columns are known by their place, so those between others stay.
-    kept = [place for place, column in enumerate(columns) if given[place] or column.notna().any()]
+    kept = [place for place in range(body.width) if given[place] or is_filled[place]]
     if not kept:
         raise DataError("all its cells are empty. Check that it was saved whole.")
     if heading.names is None:
         last = max(kept[-1], min(len(expected.names), body.width) - 1)
         kept = list(range(0 if expected.has_header is not None else kept[0], last + 1))
     place_of = dict(zip(unique_names(given[place] for place in kept), kept, strict=True))
-    frame = pd.DataFrame({name: columns[place] for name, place in place_of.items()})
+    frame = frame[kept].set_axis(list(place_of), axis=1)
 
     notes = [kind, "no header"]
     if heading.header_row is not None:
         notes[1] = f"header on {unit} {records.lines[heading.header_row]}"
     if decimal == ",":
         notes.append("decimal commas")
-    if skipped := sorted(body.skipped):
+    if skipped := body.skipped:
         notes.append(f"{unit}{'s' * (len(skipped) > 1)} {listed(skipped, 5)} skipped as not data")
     return Table(
         source,

@@ -11,7 +11,7 @@ from widemargin.formats.records import NO_SEPARATOR, WHITESPACE, Splitter
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", "\uff0c": "commas"}
 SPELLED_OUT = {"tab": "\t", "\\t": "\t", "space": WHITESPACE, "none": NO_SEPARATOR}
-SAMPLE_ROWS, SAMPLE_CELLS = 300, 10_000
+SAMPLE_ROWS, SAMPLE_CELLS, SAMPLE_COLUMNS = 300, 5000, 100
 COMMENT = re.compile(r"\s*(#+(\s|$)|```)")  # A spreadsheet's #DIV/0! is no comment.
 
 _HEAD = re.compile(rf"(\s*+[^\n]++){{0,{SAMPLE_ROWS}}}+")
@@ -25,6 +25,12 @@ def sample_rows(texts: list[str], widths: list[int], splitter: Splitter) -> list
     """The first rows as cells: fewer of a wide table."""
     count = max(30, SAMPLE_CELLS // max(widths[:SAMPLE_ROWS]))
     return [splitter.split(text) for text in texts[: min(count, SAMPLE_ROWS)]]
+
+
+def sample_columns(width: int) -> list[int]:
+    """Of a wide table, its first and last columns."""
+    half = SAMPLE_COLUMNS // 2
+    return [*range(min(half, width)), *range(max(half, width - half), width)]
 
 
 @dataclass(frozen=True)
@@ -49,14 +55,15 @@ def _fit(head: str, separator: str, expected: Expected) -> _Fit:
         return _Fit()
     body = [row for row in rows if len(row) == width]
     even = len(body) / (len(rows) - min(rows.index(body[0]), 5))  # Titles do not count.
-    cells = [cell for row in body for cell in row if cell] or [""]
+    columns = [[row[place] for row in body] for place in sample_columns(width)]
+    cells = [cell for column in columns for cell in column if cell] or [""]
     numbers = sum(map(is_number, cells))
     share = numbers / len(cells)
 
     # Lines of prose have spaces and commas too, so these need more to speak for them.
     known = known_names(expected.names)
     has_names = any(name_key(cell) in known for row in rows[:2] for cell in row)
-    has_classes = any(2 * len(set(column)) <= len(column) for column in zip(*body, strict=True))
+    has_classes = any(2 * len(set(column)) <= len(column) for column in columns)
     is_spaced = separator == WHITESPACE or head.count(separator) == head.count(separator + " ")
     if has_names and (separator != WHITESPACE or even > 0.8):
         is_table = True
@@ -65,7 +72,8 @@ def _fit(head: str, separator: str, expected: Expected) -> _Fit:
     elif share >= 0.3:
         is_table = even >= 0.5
     elif is_spaced or separator == "\uff0c":
-        is_table = even > 0.8 and (has_classes or 2 < width in range(len(expected.names) + 1)[-2:])
+        is_expected = len(expected.names) > 2 and len(expected.names) - width in (0, 1)
+        is_table = even > 0.8 and (has_classes or is_expected)
     else:
         is_table = even >= (0.5 if has_classes else 0.8)
     return _Fit(is_table, round(even, 1), share, (len(cells) - numbers) / len(body))
@@ -106,13 +114,13 @@ def find_decimal(rows: list[list[str]], places: list[str], separator: str) -> st
     """The mark under which more of the cells are numbers. 1,234 is one under either."""
     votes: Counter[str] = Counter()
     doubtful = None
-    for place, row in zip(places, rows, strict=False):
-        for cell in row:
+    for line, row in zip(places, rows, strict=False):
+        for cell in (row[place] for place in sample_columns(len(row))):
             marks = [mark for mark in ".," if parse_number(cell, mark) is not None]
             if len(marks) == 1:
                 votes[marks[0]] += 1
             elif marks and "," in cell:
-                doubtful = doubtful or f"{place}: {cell!r}"
+                doubtful = doubtful or f"{line}: {cell!r}"
     if doubtful and not votes and separator != ",":
         raise DataError(
             f"{doubtful} may be a fraction or thousands. Give the decimal mark: --decimal , or "

@@ -1,9 +1,7 @@
 """A folder of text files as a table: a row for each file, labelled by the folder it is in."""
 
-import os
 import unicodedata
-from collections.abc import Iterable
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,31 +9,27 @@ import pandas as pd
 from widemargin.formats.dataset import DataError, listed, naming
 from widemargin.formats.decoding import decode
 from widemargin.formats.table import Table
-from widemargin.formats.unpacking import visible_parts
+from widemargin.formats.unpacking import is_clutter
 
 
-def _raise(error: OSError) -> None:
-    raise error
-
-
-def list_files(folder: Path) -> Iterable[tuple[str, Path]]:
-    """Class folders may be links, but no link further down is followed, so there is no cycle."""
-    for top in folder.iterdir():
-        if not visible_parts(top.name):
+def read_files(folder: Path, prefix: str = "") -> dict[str, bytes]:
+    """By their paths within it. Only a class folder may be a link, so there can be no cycle."""
+    files = {}
+    for path in folder.iterdir():
+        if is_clutter(path.name):
             continue
-        walk = os.walk(top, onerror=_raise) if top.is_dir() else [(str(folder), [], [top.name])]
-        for parent, _, names in walk:
-            for path in (Path(parent, name) for name in names):
-                name = path.relative_to(folder).as_posix()
-                if visible_parts(name) and path.is_file():
-                    yield name, path
+        if path.is_file():
+            files[prefix + path.name] = path.read_bytes()
+        elif path.is_dir() and not (prefix and path.is_symlink()):
+            files |= read_files(path, f"{prefix}{path.name}/")
+    return files
 
 
 def read_folder(source: str, files: dict[str, bytes], encoding: str | None) -> Table:
     """`files` are by their paths within the folder."""
     if not files:
         raise DataError("it holds no files. Put each class's text files in a folder of its own.")
-    parts = {name: PurePosixPath(name).parts for name in sorted(files)}
+    parts = {name: name.split("/") for name in sorted(files)}
     names = [name for name in parts if len(parts[name]) > 1]
     if names and all(len(parts[name]) > 2 for name in names):
         inner = listed(dict.fromkeys(parts[name][0] for name in names), 5)

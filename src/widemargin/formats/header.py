@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from widemargin.formats.cells import is_gap, is_number, known_names, name_key
-from widemargin.formats.dialect import COMMENT, usual_width
+from widemargin.formats.dialect import COMMENT, sample_columns, usual_width
 from widemargin.formats.options import Expected
 
 LONGEST_NAME = 40  # Where nothing else tells, a longer cell is a message.
@@ -29,25 +29,24 @@ class _Sample:
         plain = [row for row in rows if not _is_comment(row)] or rows
         self.width = usual_width(plain)
         body = [row for row in plain if len(row) == self.width]
-        self.counts = [Counter(map(str.casefold, column)) for column in zip(*body, strict=True)]
-        self.columns = list(zip(*body[min(len(body) // 2, 5) :], strict=True))
-        filled = [[cell for cell in column if not is_gap(cell)] for column in self.columns]
+        places = sample_columns(self.width)
+        self.counts = {k: Counter(row[k].casefold() for row in body) for k in places}
+        self.lower = body[min(len(body) // 2, 5) :]  # rows that are surely data
+        filled = {k: [row[k] for row in self.lower if not is_gap(row[k])] for k in places}
         self.numeric = {
-            place
-            for place, cells in enumerate(filled)
-            if 2 * sum(map(is_number, cells)) > len(cells)
+            place for place, cells in filled.items() if 2 * sum(map(is_number, cells)) > len(cells)
         }
-        self.used = [k for k, cells in enumerate(filled) if 2 * len(cells) >= len(self.columns[0])]
+        self.used = [k for k, cells in filled.items() if 2 * len(cells) >= len(self.lower)]
 
     def _is_repeated(self, place: int, cell: str) -> bool:
-        return place < self.width and self.counts[place][cell.casefold()] > 1
+        return place in self.counts and self.counts[place][cell.casefold()] > 1
 
     def known_names(self, row: list[str]) -> int:
         """A name is a label instead if it comes again, or is the "y" of yes and no."""
         return sum(
             name_key(cell) in self.known
             and not self._is_repeated(place, cell)
-            and not (cell.casefold() == "y" and place < self.width and self.counts[place]["n"])
+            and not (cell.casefold() == "y" and place in self.counts and self.counts[place]["n"])
             for place, cell in enumerate(row)
         )
 
@@ -90,8 +89,10 @@ class _Sample:
         if _is_comment(row) and self.is_spaced:
             row = row[1:] if self.known_names(row) else []
         if len(row) == self.width - 1 and (len(row) > 1 or self.known_names(row)):
-            first = self.columns[0]
-            if not any(self.columns[-1]):  # Each line but the header ends in a separator.
+            first = [other[0] for other in self.lower]
+            if not any(
+                other[-1] for other in self.lower
+            ):  # Each line but the header ends in a separator.
                 row = [*row, ""]
             elif len(set(first)) == len(first) and not any("." in cell for cell in first):
                 row = ["", *row]  # R gives its column of row names no name.
@@ -109,7 +110,7 @@ class _Sample:
         """With no numbers and no known name to go by."""
         if self.expected.has_header is not None:
             return False
-        classes = sum(2 * len(count) <= count.total() + 1 for count in self.counts)
+        classes = sum(2 * len(count) <= count.total() + 1 for count in self.counts.values())
         return classes > 1 or (classes == 1 and max(map(len, row)) <= LONGEST_NAME)
 
 

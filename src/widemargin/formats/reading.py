@@ -26,18 +26,12 @@ def read_file(
     with naming(source):
         if options.decimal not in (None, ".", ","):
             raise DataError(f"--decimal must be a point or a comma, not {options.decimal!r}.")
-        if Path(path).is_dir():
-            from widemargin.formats.folders import list_files
+        content = None if Path(path).is_dir() else unpack(read_bytes(path))
+        if not isinstance(content, bytes):
+            from widemargin.formats.folders import read_files, read_folder
 
-            content: bytes | dict[str, bytes] = {
-                name: file.read_bytes() for name, file in list_files(Path(path))
-            }
-        else:
-            content = unpack(read_bytes(path))
-        if isinstance(content, dict):
-            from widemargin.formats.folders import read_folder
-
-            return read_folder(source, content, options.encoding)
+            files = read_files(Path(path)) if content is None else content
+            return read_folder(source, files, options.encoding)
         if content.startswith(_WORKBOOKS):
             from widemargin.formats.workbook import read_workbook
 

@@ -36,20 +36,24 @@ class Splitter:
         self._quoted = re.compile(rf"{start}{pad}{_QUOTED}{pad}(?![^{marks}])")
         self._opening = re.compile(rf'{start}{pad}"')
         self._cell = re.compile(rf"{start}{cell}")
+        clean = rf'{pad}(?:{_QUOTED}{pad}|[^{marks}"]*+)'
+        self._clean = re.compile(rf"{clean}(?:{between}{clean})*+")
         self._record = re.compile(
             rf"{cell}(?:{between}{cell}){{0,{MOST_CELLS_AROUND_BREAKS}}}+(?![^\n])"
         )
         self._blank = f'{separator} \t"\x1a\xa0\u3000\f'
 
-    def split(self, record: str) -> list[str]:
+    def split_keeping_spaces(self, record: str) -> list[str]:
         if '"' not in record:
-            return [cell.strip() for cell in self._split_plainly(record)]
-        cells = [cell.strip() for cell in self._cell.findall(record)]
+            return self._split_plainly(record)
         return [
-            cell[1:-1].replace('""', '"').strip() if cell.startswith('"') else cell
-            for cell in cells
+            cell.strip()[1:-1].replace('""', '"') if cell.lstrip(" ").startswith('"') else cell
+            for cell in self._cell.findall(record)
             if cell or self.separator != WHITESPACE
         ]
+
+    def split(self, record: str) -> list[str]:
+        return list(map(str.strip, self.split_keeping_spaces(record)))
 
     def join(self, cells: Sequence[str]) -> str:
         return self.separator.join('"' + cell.replace('"', '""') + '"' for cell in cells)
@@ -83,7 +87,11 @@ class Splitter:
             start, offset = offset, offset + len(line) + 1
             if place < end:
                 lines[place] = ""
-            elif '"' in line:
+            elif '"' not in line:
+                continue
+            elif self._clean.fullmatch(line):  # the usual case, and five times as quick
+                bare[place] = "q".join(line.split('"')[::2])
+            else:
                 bare[place] = self._quoted.sub("q", line)
                 if not self._opening.search(bare[place]):
                     continue

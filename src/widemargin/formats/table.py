@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -32,8 +33,18 @@ class Table:
         """The column of this name, or the only one that differs from it in case and spacing."""
         if name in self.frame:
             return name
-        found = [each for each in self.names if name_key(each) == name_key(name)]
-        return found[0] if len(found) == 1 else None
+        return self._by_key.get(name_key(name))
+
+    @cached_property
+    def _by_key(self) -> dict[str, str | None]:
+        found: dict[str, str | None] = {}
+        for name in self.names:
+            found[name_key(name)] = None if name_key(name) in found else name
+        return found
+
+    @cached_property
+    def _numeric(self) -> set[str]:
+        return set(self.frame.select_dtypes("number"))
 
     def place(self, row: int) -> str:
         return self.files[row] if self.files else f"{self.unit} {self.lines[row]}"
@@ -42,7 +53,7 @@ class Table:
         return name if name.startswith("column ") else f"column {name!r}"
 
     def is_numeric(self, name: str) -> bool:
-        return self.frame[name].dtype.kind == "f"
+        return name in self._numeric
 
     def spelled(self, name: str) -> pd.Series:
         """The cells as the file has them: +1, 007 or 1.0."""
@@ -100,6 +111,8 @@ def typed(column: pd.Series, decimal: str) -> pd.Series:
     """A column of text as numbers if every cell is a number or a gap, else as tidy text."""
     column = tidy_text(column)
     first = [cell for cell in column.dropna().iloc[:50] if not is_gap(cell)]
+    if column.notna().any() and not first and all(map(is_gap, column.dropna().unique())):
+        return column  # With no number beside it, "none" is a word.
     for mark in (decimal, ".,".replace(decimal, "")):
         if all(parse_number(cell, mark) is not None for cell in first):
             numbers, is_text = _parse_cells(column, mark)

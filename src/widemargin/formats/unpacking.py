@@ -48,15 +48,15 @@ def check_size(size: int, packed: int) -> None:
         )
 
 
-def visible_parts(path: str) -> tuple[str, ...]:
-    """Nothing for a file that is hidden, or that only the operating system put there."""
-    parts = PurePosixPath(path.lstrip("/")).parts
-    return () if any(part[0] == "." or part.lower() in _CLUTTER for part in parts) else parts
+def is_clutter(name: str) -> bool:
+    """Whether a file or folder is hidden, or only the operating system put it there."""
+    return name.startswith(".") or name.lower() in _CLUTTER
 
 
 def _contents(files: dict[str, bytes]) -> bytes | dict[str, bytes]:
     """An archive stands for its only file, or for the folder that was packed."""
-    found = {parts: files[name] for name in files if (parts := visible_parts(name))}
+    paths = {PurePosixPath(name).parts: content for name, content in files.items()}
+    found = {parts: paths[parts] for parts in paths if not any(map(is_clutter, parts))}
     if len(found) == 1:
         return found.popitem()[1]
     root = sum(1 for _ in takewhile(lambda names: len(set(names)) == 1, zip(*found, strict=False)))

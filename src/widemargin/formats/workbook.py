@@ -5,6 +5,7 @@ import re
 import unicodedata
 import zipfile
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
@@ -47,15 +48,15 @@ def _as_text(cell: Any) -> str:
 
 
 def _choose_sheet(workbook: CalamineWorkbook, wanted: str | None) -> Any:
-    names = workbook.sheet_names
+    names, load = workbook.sheet_names, partial(workbook.get_sheet_by_name, load_merged_cells=False)
     if wanted is not None:
         places = {str(number): name for number, name in enumerate(names, 1)}
         places |= {name.casefold(): name for name in names}
         if wanted.casefold() not in places:
             raise DataError(f"it has no sheet {wanted!r}. Give --sheet one of {listed(names)}.")
-        return workbook.get_sheet_by_name(places[wanted.casefold()])
+        return load(places[wanted.casefold()])
     shown = [each for each in workbook.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
-    sheets = [workbook.get_sheet_by_name(each.name) for each in shown or workbook.sheets_metadata]
+    sheets = [load(each.name) for each in shown or workbook.sheets_metadata]
     largest = max(sheets, key=lambda sheet: sheet.height * sheet.width)
     # Notes beside the data are no rival, but another table is.
     least = max(min(largest.height, 10), 2)

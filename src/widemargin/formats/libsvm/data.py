@@ -13,11 +13,12 @@ from widemargin.formats.decoding import decode
 from widemargin.formats.libsvm.pairs import LineError, Pairs, parse_pairs
 from widemargin.formats.unpacking import read_bytes, source_name, unpack
 
-_LABELLED = re.compile(r"\s*[-+]?[\d.][^\s:]*\s+(qid:\d+\s+)?\d+:[-+]?[\d.]")
-_ANY_LABEL = re.compile(r"\s*([^\s:]+\s+)?(\d+:[-+.\deE]+\s+)+\d+:[-+.\deE]+\s*$")
-_UNLABELLED = re.compile(r"\s*\d+:[-+.\deE]+(\s+\d+:|\s*$)")
-_BARE = re.compile(r"\s*([-+]?[\d.][^\s:,;|]*)?\s*(#.*)?$")
-_TABLE_OF_TIMES = re.compile(r"\s*\S+\s+\d\d?:\d\d(:\d\d)?\s+[^\s:]+(\s|$)")
+_NUMBER = r"[-+]?[\d.]++([eE][-+]?\d+)?"
+_PAIR = r"\d++:[-+.\w]++\s*+"
+# One pair after a word or a date is a time of day. After several, it is a label that will not do.
+_ROW = re.compile(rf"\s*+({_NUMBER}\s++(qid:\d+\s++)?|[^\s:]++\s++{_PAIR})?({_PAIR})++(#.*)?")
+_UNLABELLED = re.compile(rf"\s*+{_PAIR}")
+_BARE = re.compile(rf"\s*+({_NUMBER})?\s*+(#.*)?$")
 _HEAD = re.compile(r"([^\n]*+\n?){0,1000}+")
 
 
@@ -68,12 +69,7 @@ def _telling_lines(text: str) -> list[str]:
 def is_libsvm(text: str) -> bool:
     """Whether most of the first lines that have any features look like this format's."""
     lines = _telling_lines(text)[:100]
-    like = [
-        line
-        for line in lines
-        if _LABELLED.match(line) or _UNLABELLED.match(line) or _ANY_LABEL.match(line)
-    ]
-    return 2 * sum(not _TABLE_OF_TIMES.match(line) for line in like) > len(lines)
+    return 2 * sum(bool(_ROW.fullmatch(line)) for line in lines) > len(lines)
 
 
 def read_libsvm(source: str, text: str, has_labels: bool = False) -> SparseRows:
