@@ -202,6 +202,7 @@ def test_codes_with_letters_are_text_but_a_typo_is_a_fault(read):
         (PEOPLE.replace("Rome,2.25", "Rome"), {}, "line 4 has 3 cells where the table has 4"),
         (PEOPLE.replace("2.25", "2,25"), {}, "line 4 has 5 cells where the table has 4"),
         (PEOPLE + "011", {}, "line 6 has 1 cell where"),
+        ('{"a": 1, "y": 0}\n{"a": 2, "y": 1}\n', {}, "it is JSON"),
         (PEOPLE, {"sep": "::"}, "--sep must be one character"),
         (PEOPLE, {"decimal": ";"}, "--decimal must be"),
         (PEOPLE, {"encoding": "runes"}, "'runes' is no encoding"),

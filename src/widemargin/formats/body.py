@@ -14,6 +14,7 @@ MOST_FOOTER_ROWS = 10
 HABIT = 0.05  # Where this share of the rows is short, their writer drops empty cells at the end.
 
 _TOTAL = re.compile(r"((grand )?totals?|sum(me)?|gesamt|合计|总计):?", re.IGNORECASE)
+_PROSE = re.compile(r"( \S+){3}|[\u3001-\uffff]{6}")  # several words, or a Chinese clause
 _MEAN = re.compile(r"(mean|average|平均值?):?", re.IGNORECASE)  # These may be a class, too.
 
 
@@ -41,7 +42,9 @@ def _spilling_column(heading: Heading, sample: list[list[str]]) -> int | None:
     """The last named column, if it is free text: separators in it are often left unquoted."""
     last = max(k for k, name in enumerate(heading.names or ["x"] * heading.width) if name or not k)
     rows = [row for row in sample if len(row) > last]
-    is_prose = 2 * sum(row[last].count(" ") > 2 for row in rows) > len(rows)
+    if 1 < last == heading.width - 1:  # An extra cell might as well have shifted the others.
+        return None
+    is_prose = 2 * sum(bool(_PROSE.search(row[last])) for row in rows) > len(rows)
     return last if is_prose and 2 * sum(any(row[last + 1 :]) for row in rows) < len(rows) else None
 
 
@@ -51,7 +54,8 @@ def _even_out(
     """Give every row the table's width, or refuse one that a lost or extra cell has shifted."""
     width, separator, texts = body.width, splitter.separator, body.texts
     short = [place for place, count in enumerate(widths) if count < width]
-    if short and (separator == WHITESPACE or len(short) < max(3, HABIT * len(texts))):
+    is_habit = len(short) >= max(3, HABIT * len(texts)) and sum(widths) > HABIT * width * len(texts)
+    if short and (separator == WHITESPACE or not is_habit):
         raise _uneven(f"{unit} {body.lines[short[0]]}", widths[short[0]], width)
     for place in short:
         texts[place] += separator * (width - widths[place])

@@ -1,6 +1,7 @@
 """From rows of separated cells to a table. pandas parses, once the layout is known."""
 
 import io
+import re
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,9 @@ from widemargin.formats.table import Table, typed, unique_names
 # The spellings that keep a column of numbers on the parser's quick path; `typed` knows them all.
 _GAPS = sorted({case(word) for word in MISSING for case in (str.lower, str.upper)} | {"NaN"})
 _UNIT_SEPARATOR = "\x1f"
+_MARKUP = re.compile(
+    r'\s*+((\[\s*+)?\{\s*+"|\[\s*+\[\s*+[-\d"]|<(\?xml|!doctype|html|table))', re.I
+)
 
 
 class _Parser:
@@ -128,6 +132,8 @@ def read_records(
 def read_delimited(
     source: str, text: str, encoding: str, options: ReadOptions, expected: Expected
 ) -> Table:
+    if options.sep is None and _MARKUP.match(text):
+        raise DataError("it is JSON, XML or a web page, not a table. Save it as CSV.")
     splitter = Splitter(find_separator(text, options.sep, expected))
     if text.startswith(("sep=", '"sep=')):
         text = text[len(text.partition("\n")[0]) :]

@@ -88,7 +88,7 @@ def find_separator(text: str, given: str | None, expected: Expected) -> str:
         return separator
     if stated := re.match(r'"?sep=([^"\n])"?\n', text):  # Excel's way of saying it
         return stated[1]
-    head = next(_HEAD.finditer(text))[0]
+    head = re.sub(r"\n\n+", "\n", next(_HEAD.finditer(text))[0])
     if name_key(head.strip().partition("\n")[0].strip('"')) in known_names(expected.names):
         return NO_SEPARATOR
     fits = {separator: _fit(head, separator, expected) for separator in SEPARATORS}

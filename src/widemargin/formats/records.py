@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from widemargin.formats.cells import is_number
 
 WHITESPACE, NO_SEPARATOR = " ", "\0"  # Decoded text has no NUL.
-MOST_CELLS_AROUND_BREAKS = 1000  # Bounds the search for the end of a row of several lines.
 
 _QUOTED = r'"(?:[^"]++|"")*+"'
 
@@ -35,12 +34,10 @@ class Splitter:
         cell = rf'{pad}(?:{_QUOTED}{pad}|(?!")[^{marks}\n]*+)'
         self._quoted = re.compile(rf"{start}{pad}{_QUOTED}{pad}(?![^{marks}])")
         self._opening = re.compile(rf'{start}{pad}"')
-        self._cell = re.compile(rf"{start}{cell}")
+        self._cell, self._cell_pattern = re.compile(rf"{start}{cell}"), cell
         clean = rf'{pad}(?:{_QUOTED}{pad}|[^{marks}"]*+)'
         self._clean = re.compile(rf"{clean}(?:{between}{clean})*+")
-        self._record = re.compile(
-            rf"{cell}(?:{between}{cell}){{0,{MOST_CELLS_AROUND_BREAKS}}}+(?![^\n])"
-        )
+        self._between = between
         self._blank = f'{separator} \t"\x1a\xa0\u3000\f'
 
     def split_keeping_spaces(self, record: str) -> list[str]:
@@ -83,6 +80,9 @@ class Splitter:
         bare, offset, end = lines.copy(), 0, 0
         plain = (self._split_plainly(line) for line in lines[:300] if '"' not in line)
         usual = {(len(row), place, cell) for row in plain for place, cell in enumerate(row[:20])}
+        # A bound on its cells keeps the search for the end of a row of several lines short.
+        cell, most = self._cell_pattern, 3 * max(self._widths(lines[:300])) + 5
+        record = re.compile(rf"{cell}(?:{self._between}{cell}){{0,{most}}}+(?![^\n])")
         for place, line in enumerate(lines):
             start, offset = offset, offset + len(line) + 1
             if place < end:
@@ -95,7 +95,7 @@ class Splitter:
                 bare[place] = self._quoted.sub("q", line)
                 if not self._opening.search(bare[place]):
                     continue
-                match = self._record.match(text, start)
+                match = record.match(text, start)
                 if match and not self._are_rows(match[0].split("\n"), usual):
                     lines[place], end = match[0], place + match[0].count("\n") + 1
                 else:

@@ -13,7 +13,7 @@ import zlib
 from collections.abc import Callable
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import IO, Any
 
 from widemargin.formats.dataset import DataError
 from widemargin.formats.decoding import decode
@@ -30,7 +30,7 @@ _UNSUPPORTED = rb"\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a"  # Zstandard, 7-Zip and 
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 _CLUTTER = {"__macosx", "thumbs.db", "desktop.ini"}
 _UTF8_NAME = 0x800
-_DAMAGE = (
+DAMAGE = (
     *(OSError, EOFError, RuntimeError),  # The last is for a password or an unknown method.
     *(zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError, UnicodeError),
 )
@@ -61,6 +61,14 @@ def _contents(files: dict[str, bytes]) -> bytes | dict[str, bytes]:
         return found.popitem()[1]
     root = sum(1 for _ in takewhile(lambda names: len(set(names)) == 1, zip(*found, strict=False)))
     return {"/".join(parts[root:]): content for parts, content in found.items()}
+
+
+def _decompress(stream: IO[bytes], packed: int) -> bytes:
+    plain = io.BytesIO()
+    with stream:
+        while plain.write(stream.read(1 << 22)):
+            check_size(plain.tell(), packed)
+    return plain.getvalue()
 
 
 def _unzip(content: bytes, packed: int) -> bytes | dict[str, bytes]:
@@ -101,15 +109,13 @@ def unpack(content: bytes) -> bytes | dict[str, bytes]:
     try:
         for signature, opener in _COMPRESSED.items():
             if re.match(signature, content):
-                with opener(io.BytesIO(content)) as stream:
-                    content = stream.read(_limit(packed) + 1)
-                check_size(len(content), packed)
+                content = _decompress(opener(io.BytesIO(content)), packed)
                 break
         if content.startswith((b"PK\3\4", b"PK\5\6")):
             return _unzip(content, packed)
         if content[257:263] in (b"ustar\0", b"ustar "):
             return _untar(content, packed)
-    except _DAMAGE:
+    except DAMAGE:
         raise DataError(
             "it cannot be unpacked: it is cut short, damaged or locked. Get a new copy, or unpack "
             "it first."

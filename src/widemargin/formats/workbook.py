@@ -15,6 +15,7 @@ from widemargin.formats.delimited import read_records
 from widemargin.formats.options import Expected, ReadOptions
 from widemargin.formats.records import Records, Splitter
 from widemargin.formats.table import Table
+from widemargin.formats.unpacking import DAMAGE
 
 MOST_CELLS = 50_000_000  # in the rectangle from A1 to a sheet's furthest values
 
@@ -73,7 +74,7 @@ def read_workbook(source: str, content: bytes, options: ReadOptions, expected: E
         with CalamineWorkbook.from_filelike(io.BytesIO(content)) as workbook:
             sheet = _choose_sheet(workbook, options.sheet)
             rows = sheet.to_python()
-    except (CalamineError, zipfile.BadZipFile):
+    except (CalamineError, *DAMAGE):
         raise DataError("it is a damaged or locked workbook. Save it again as .xlsx.") from None
     splitter, records = Splitter("\t"), Records([], [], [])
     for number, row in enumerate(rows, (sheet.start or (0, 0))[0] + 1):
