@@ -1,4 +1,4 @@
-from . import kernels, plots
+from . import kernels, plots, preparation, workflows
 from .estimators.classifiers import SVC, NuSVC
 from .estimators.linear import LinearSVC, LinearSVR
 from .estimators.novelty import SVDD, OneClassSVM
@@ -21,6 +21,8 @@ __all__ = [
     "kernels",
     "load",
     "plots",
+    "preparation",
     "read_data",
     "save",
+    "workflows",
 ]

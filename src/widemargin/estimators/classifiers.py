@@ -7,13 +7,16 @@ from typing import Any
 import numpy as np
 
 from widemargin.estimators.classification import KernelClassifier
+from widemargin.estimators.incremental import Incremental
 from widemargin.estimators.machine import KernelChoice
 from widemargin.estimators.parameters import LARGEST_C, store_parameters
+from widemargin.estimators.stream import Stream
+from widemargin.estimators.validation import check_classes
 from widemargin.estimators.warning import warn_unsolved
 from widemargin.solvers.smo.problem import Outcome, Problem, Solution
 
 
-class SVC(KernelClassifier):
+class SVC(KernelClassifier, Incremental):
     """Support vector classification (Cortes and Vapnik, 1995).
 
     Minimises |w|^2 / 2 + C sum_i weight_i max(0, 1 - y_i (w.phi(x_i) + b)) for each pair of
@@ -28,9 +31,12 @@ class SVC(KernelClassifier):
     n_jobs : int, default=None
         Threads. None means every core that this process may use.
     warm_start : bool, default=False
-        Start from the last fit's coefficients, matched by row number.
+        Start from the last fit's coefficients, matched by row number, and keep the rows for
+        `partial_fit` and `forget`.
     max_time : float, default=None
         Seconds after which to stop with a ConvergenceWarning and a usable model.
+    max_rows : int, default=None
+        The most rows that `partial_fit` keeps. Dropping any makes the model approximate.
 
     Attributes
     ----------
@@ -66,8 +72,24 @@ class SVC(KernelClassifier):
         n_jobs: int | None = None,
         warm_start: bool = False,
         max_time: float | None = None,
+        max_rows: int | None = None,
     ) -> None:
         store_parameters(self, locals())
+
+    def _check_batch_targets(self, y: Any, rows: int, classes: Any) -> np.ndarray:
+        y = check_classes(self, y, rows)
+        if classes is not None and len(strangers := np.setdiff1d(y, classes)):
+            raise ValueError(f"y holds the label {strangers.tolist()[0]!r}, which `classes` lacks.")
+        return y
+
+    def _is_learnable(self, stream: Stream) -> bool:
+        labels = stream.y[stream.weights > 0]
+        return bool((labels != labels[:1]).any())
+
+    def _keeping_order(self, stream: Stream, distances: np.ndarray) -> np.ndarray:
+        order = super()._keeping_order(stream, distances)
+        nearest = np.unique(stream.y[order], return_index=True)[1]  # so that no class is lost
+        return np.concatenate([order[nearest], np.delete(order, nearest)])
 
     @property
     def _unit(self) -> float:

@@ -72,6 +72,12 @@ class Copies:
         """Values by row number, with each copy's added to its first's."""
         return np.bincount(self._firsts, values[self._members], len(values))
 
+    def spread(self, values: np.ndarray) -> np.ndarray:
+        """Values by row number, with each first's given to its copies."""
+        values = values.copy()
+        values[self._members] = values[self._firsts]
+        return values
+
     def deal(
         self, rows: np.ndarray, values: np.ndarray, unit: float
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -79,7 +85,10 @@ class Copies:
 
         Returns the copies that got any, their values, and the place in `rows` each came from.
         """
-        order = np.argsort(self._firsts, kind="stable")
+        is_given = np.zeros(len(self.weights), bool)
+        is_given[rows] = True
+        order = is_given[self._firsts].nonzero()[0]
+        order = order[np.argsort(self._firsts[order], kind="stable")]
         members, firsts = self._members[order], self._firsts[order]
         begins, ends = (np.searchsorted(firsts, rows, side) for side in ("left", "right"))
         counts = ends - begins

@@ -71,6 +71,7 @@ class KernelMachine(CallbackSupportMixin, BaseEstimator, ABC):
     n_jobs: int | None
     warm_start: bool
     n_features_in_: int
+    _is_last_fit = True  # whether prediction is likely to come next
 
     def __sklearn_tags__(self) -> Tags:
         return tag_inputs(super().__sklearn_tags__(), self.kernel)
@@ -168,7 +169,7 @@ class KernelMachine(CallbackSupportMixin, BaseEstimator, ABC):
             expansion = Expansion(
                 kernel, vectors, weights, 0 if training.is_small else self.tol / 10
             )
-        if getattr(vectors, "size", 0) <= LARGEST_PREPARED:
+        if self._is_last_fit and getattr(vectors, "size", 0) <= LARGEST_PREPARED:
             expansion.prepare(training.team)
         self._expansion = expansion
         self.fit_status_ = int(training.warn(solutions))

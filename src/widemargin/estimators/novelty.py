@@ -7,9 +7,11 @@ import numpy as np
 from sklearn.base import OutlierMixin
 
 from widemargin.estimators.callbacks import fit_task
+from widemargin.estimators.incremental import Incremental
 from widemargin.estimators.machine import KernelChoice, KernelMachine, Plan
 from widemargin.estimators.multiclass import Binary
 from widemargin.estimators.parameters import store_parameters
+from widemargin.estimators.stream import Stream
 from widemargin.estimators.training import Training
 from widemargin.kernels.expansion import by_tasks
 from widemargin.kernels.supplied import Precomputed
@@ -26,25 +28,6 @@ class NoveltyDetector(OutlierMixin, KernelMachine, ABC):
 
     nu: float
     offset_: Any
-
-    def __init__(
-        self,
-        *,
-        kernel: KernelChoice = "rbf",
-        degree: int = 3,
-        gamma: float | str = "scale",
-        coef0: float = 0.0,
-        tol: float = 1e-3,
-        nu: float = 0.5,
-        shrinking: bool = True,
-        cache_size: float | str = "auto",
-        verbose: bool | int = False,
-        max_iter: int = -1,
-        n_jobs: int | None = None,
-        warm_start: bool = False,
-        max_time: float | None = None,
-    ) -> None:
-        store_parameters(self, locals())
 
     @abstractmethod
     def _target(self, training: Training, total: float) -> np.ndarray:
@@ -98,12 +81,36 @@ class NoveltyDetector(OutlierMixin, KernelMachine, ABC):
         return _side(self.decision_function(X))
 
 
-class OneClassSVM(NoveltyDetector):
+class OneClassSVM(NoveltyDetector, Incremental):
     """Separates the data from the origin of the kernel's space (Schölkopf et al., 2001).
 
     At most the share `nu` of the weight lies outside. Parameters and attributes are those of
     `sklearn.svm.OneClassSVM`, with the additions that `widemargin.SVC` describes.
     """
+
+    def __init__(
+        self,
+        *,
+        kernel: KernelChoice = "rbf",
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        tol: float = 1e-3,
+        nu: float = 0.5,
+        shrinking: bool = True,
+        cache_size: float | str = "auto",
+        verbose: bool | int = False,
+        max_iter: int = -1,
+        n_jobs: int | None = None,
+        warm_start: bool = False,
+        max_time: float | None = None,
+        max_rows: int | None = None,
+    ) -> None:
+        store_parameters(self, locals())
+
+    def _learn_within_limit(self, stream: Stream) -> None:
+        excess = len(stream.y) - (self.max_rows or len(stream.y))
+        self._learn(stream.without(np.arange(excess)) if excess > 0 else stream)
 
     def _target(self, training: Training, total: float) -> np.ndarray:
         return np.zeros(len(training.copies.weights))
@@ -138,6 +145,25 @@ class SVDD(NoveltyDetector):
     offset_ : float
         -R^2, so that `score_samples` is minus the squared distance from the centre.
     """
+
+    def __init__(
+        self,
+        *,
+        kernel: KernelChoice = "rbf",
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        tol: float = 1e-3,
+        nu: float = 0.5,
+        shrinking: bool = True,
+        cache_size: float | str = "auto",
+        verbose: bool | int = False,
+        max_iter: int = -1,
+        n_jobs: int | None = None,
+        warm_start: bool = False,
+        max_time: float | None = None,
+    ) -> None:
+        store_parameters(self, locals())
 
     def _target(self, training: Training, total: float) -> np.ndarray:
         evaluator = training.gram.evaluator.in_precision(np.float64)

@@ -71,6 +71,9 @@ RULES: dict[str, Rule] = {
     ),
     "n_jobs": _either(_NONE, _number(lambda value: value != 0, "a whole number but 0", Integral)),
     "warm_start": _BOOLEAN,
+    "max_rows": _either(
+        _NONE, _number(lambda value: value > 1, "a whole number from 2 up", Integral)
+    ),
 }
 RULES |= {
     "Cs": _several(RULES["C"]),

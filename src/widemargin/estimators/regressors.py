@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.base import RegressorMixin
 
 from widemargin.estimators.callbacks import fit_task
+from widemargin.estimators.incremental import Incremental
 from widemargin.estimators.machine import KernelChoice, KernelMachine, Plan
 from widemargin.estimators.parameters import LARGEST_C, store_parameters
 from widemargin.estimators.training import Training
@@ -53,7 +54,7 @@ class KernelRegressor(RegressorMixin, KernelMachine, ABC):
         return self._evaluate(self._check_new_rows(X), np.ravel)
 
 
-class SVR(KernelRegressor):
+class SVR(KernelRegressor, Incremental):
     """Support vector regression (Vapnik, 1995).
 
     Minimises |w|^2 / 2 + C sum_i weight_i max(0, |y_i - w.phi(x_i) - b| - epsilon). Parameters and
@@ -79,8 +80,12 @@ class SVR(KernelRegressor):
         n_jobs: int | None = None,
         warm_start: bool = False,
         max_time: float | None = None,
+        max_rows: int | None = None,
     ) -> None:
         store_parameters(self, locals())
+
+    def _check_batch_targets(self, y: Any, rows: int, classes: Any) -> np.ndarray:
+        return check_targets(self, y, rows)
 
     def _formulate(self, problem: Problem) -> Problem:
         return replace(problem, target=problem.target + [[-self.epsilon], [self.epsilon]])  # noqa: RUF005

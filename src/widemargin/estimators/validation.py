@@ -76,11 +76,16 @@ def balancing_factors(totals: np.ndarray) -> np.ndarray:
     return totals.sum() / max(np.count_nonzero(totals), 1) / np.where(totals > 0, totals, np.inf)
 
 
-def check_labels(estimator: Any, y: Any, weights: np.ndarray, class_weight: Any) -> Labels:
-    y = _check_column(estimator, y, len(weights))
+def check_classes(estimator: Any, y: Any, rows: int) -> np.ndarray:
+    y = _check_column(estimator, y, rows)
     kind = y.dtype.kind
     if not (kind in "biuU" or (kind == "f" and np.isfinite(y).all() and not (y % 1).any())):
         check_classification_targets(check_array(y, ensure_2d=False, dtype=None, input_name="y"))
+    return y
+
+
+def check_labels(estimator: Any, y: Any, weights: np.ndarray, class_weight: Any) -> Labels:
+    y = check_classes(estimator, y, len(weights))
     classes = np.unique(y)
     numbers = np.searchsorted(classes, y)
     if len(classes) < 2:

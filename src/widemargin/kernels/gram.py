@@ -109,6 +109,14 @@ class Gram:
             left, weights = left[order], weights[order]
         return self._sum(self.evaluator, self.rows, left, weights, self.rows, right)
 
+    def apply_outside(self, X: Any, weights: np.ndarray, right: np.ndarray) -> np.ndarray:
+        """`apply` for the rows of another matrix; NaN if they are too large to be as accurate."""
+        rows = self.evaluator.arrange(X, self.team)
+        if not self.evaluator.scales(rows).max() <= 2 * self.scales.max():
+            return np.full(len(right), np.nan)
+        left = alternating(weights).astype(np.uint32)
+        return self._sum(self.evaluator, rows, left, weights[left], self.rows, right)
+
     def apply_exactly(self, left: np.ndarray, weights: np.ndarray, right: np.ndarray) -> np.ndarray:
         """`apply` in float64, from the rows as they were given."""
         if self.X.size <= 2 * CHUNK_ENTRIES:

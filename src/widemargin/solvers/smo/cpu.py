@@ -108,6 +108,8 @@ class CpuWorkspace:
         self._inherited = Scores(score)
         if not self._inherit(problem.start, problem.start_scores) and self._weights.any():
             self._catch_up(self._places, np.zeros(count))
+        if problem.is_likely is not None:
+            self._sleep(problem.is_likely)
 
     def _inherit(self, start: np.ndarray | None, known: Scores | None) -> bool:
         """Take over the start's scores, unless they are much less accurate than fresh ones."""
@@ -219,10 +221,13 @@ class CpuWorkspace:
         self._awake.score[:] += sums[:count]
 
     def shrink(self) -> None:
-        self._store_awake()
         self._is_busy[self._kept % len(self._places)] = True
-        self._sleepers.append((self._places[~self._is_busy], self._weights.copy()))
-        self._change_awake(self._places[self._is_busy])
+        self._sleep(self._is_busy)
+
+    def _sleep(self, is_busy: np.ndarray) -> None:
+        self._store_awake()
+        self._sleepers.append((self._places[~is_busy], self._weights.copy()))
+        self._change_awake(self._places[is_busy])
 
     def _catch_up(self, places: np.ndarray, weights: np.ndarray) -> None:
         """Bring scores that hold for `weights` up to date."""

@@ -46,6 +46,7 @@ class Problem:
     groups: np.ndarray | None = None  # int8 numbers into `sums`; None if there is one group
     start: np.ndarray | None = None  # need not be feasible
     start_scores: Scores | None = None  # at `start`, to save computing them
+    is_likely: np.ndarray | None = None  # Rows that are not likely to move start asleep.
     # From the groups' levels, what the solution will be divided by. Under 1, `tolerance` is too.
     divisor: Callable[[Sequence[float]], float] | None = None
     keeps_scores: bool = False  # whether the solution is to hold K b
@@ -61,6 +62,10 @@ class Problem:
     def scaled(self, factors: np.ndarray | float) -> "Problem":
         """With each row's bounds multiplied. A row with the factor 0 still gets its score."""
         return replace(self, lower=self.lower * factors, upper=self.upper * factors)
+
+    def distances(self, scores: np.ndarray, level: float) -> np.ndarray:
+        """How far each row is from the margin, or the tube's edge, in a problem of one group."""
+        return np.abs(self.target - scores - level).min(axis=0)
 
     def started(self, weights: np.ndarray, scores: Scores | None = None) -> "Problem":
         """From one coefficient for each row."""
@@ -101,7 +106,8 @@ class Solution:
         """A problem on the same rows, started from this solution times `factor`."""
         start = np.zeros(problem.target.shape)
         start[:, self.support] = factor * self.coefficients
-        return replace(problem, start=start, start_scores=self.scores and self.scores.times(factor))
+        scores = self.scores and self.scores.times(factor)
+        return replace(problem, start=start, start_scores=scores, is_likely=None)
 
 
 def repair(problem: Problem) -> np.ndarray:
