@@ -1,6 +1,8 @@
 from . import kernels, plots, preparation, workflows
+from .estimators.bagging import BaggedSVC, BaggedSVR
 from .estimators.classifiers import SVC, NuSVC
 from .estimators.linear import LinearSVC, LinearSVR
+from .estimators.multiple.estimators import MultipleKernelSVC, MultipleKernelSVR
 from .estimators.novelty import SVDD, OneClassSVM
 from .estimators.regressors import SVR, NuSVR
 from .estimators.search.estimators import SVCCV, SVRCV
@@ -13,8 +15,12 @@ __all__ = [
     "SVDD",
     "SVR",
     "SVRCV",
+    "BaggedSVC",
+    "BaggedSVR",
     "LinearSVC",
     "LinearSVR",
+    "MultipleKernelSVC",
+    "MultipleKernelSVR",
     "NuSVC",
     "NuSVR",
     "OneClassSVM",

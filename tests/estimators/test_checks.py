@@ -1,8 +1,23 @@
 import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from widemargin import SVC, SVDD, SVR, LinearSVC, LinearSVR, NuSVC, NuSVR, OneClassSVM
-from widemargin.kernels import Laplacian, Linear
+from widemargin import (
+    SVC,
+    SVCCV,
+    SVDD,
+    SVR,
+    SVRCV,
+    BaggedSVC,
+    BaggedSVR,
+    LinearSVC,
+    LinearSVR,
+    MultipleKernelSVC,
+    MultipleKernelSVR,
+    NuSVC,
+    NuSVR,
+    OneClassSVM,
+)
+from widemargin.kernels import RBF, Laplacian, Linear
 
 TIGHT = {"tol": 1e-11}  # Weights are compared with repeated rows to seven digits.
 
@@ -29,6 +44,12 @@ def known_conflicts(estimator):
         NuSVR(**TIGHT),
         OneClassSVM(**TIGHT),
         SVDD(**TIGHT),
+        SVCCV(Cs=[1, 10], gammas=[0.1], cv=2, **TIGHT),
+        SVRCV(Cs=[1, 10], gammas=[0.1], epsilons=[0.1], cv=2, **TIGHT),
+        MultipleKernelSVC([RBF(), Linear()], p=1, **TIGHT),
+        MultipleKernelSVR([RBF(), Linear()], method="alignment", **TIGHT),
+        BaggedSVC(n_estimators=3, **TIGHT),
+        BaggedSVR(n_estimators=3, **TIGHT),
         LinearSVC(**TIGHT),
         LinearSVC(loss="hinge", **TIGHT),
         LinearSVC(penalty="l1", **TIGHT),

@@ -16,7 +16,23 @@ from widemargin.estimators.warning import warn_unsolved
 from widemargin.solvers.smo.problem import Outcome, Problem, Solution
 
 
-class SVC(KernelClassifier, Incremental):
+class CostClassifier(KernelClassifier):
+    """The form with C."""
+
+    C: float
+
+    @property
+    def _unit(self) -> float:
+        return min(float(self.C), LARGEST_C)
+
+    def _formulate(self, problem: Problem) -> Problem:
+        return problem
+
+    def _read(self, solution: Solution, sides: np.ndarray) -> tuple[float, float]:
+        return 1.0, solution.levels[0]
+
+
+class SVC(CostClassifier, Incremental):
     """Support vector classification (Cortes and Vapnik, 1995).
 
     Minimises |w|^2 / 2 + C sum_i weight_i max(0, 1 - y_i (w.phi(x_i) + b)) for each pair of
@@ -47,8 +63,6 @@ class SVC(KernelClassifier, Incremental):
     kernel_ : object
         The kernel, with gamma as a number.
     """
-
-    C: float
 
     def __init__(
         self,
@@ -90,16 +104,6 @@ class SVC(KernelClassifier, Incremental):
         order = super()._keeping_order(stream, distances)
         nearest = np.unique(stream.y[order], return_index=True)[1]  # so that no class is lost
         return np.concatenate([order[nearest], np.delete(order, nearest)])
-
-    @property
-    def _unit(self) -> float:
-        return min(float(self.C), LARGEST_C)
-
-    def _formulate(self, problem: Problem) -> Problem:
-        return problem
-
-    def _read(self, solution: Solution, sides: np.ndarray) -> tuple[float, float]:
-        return 1.0, solution.levels[0]
 
 
 def _half_margin(levels: Sequence[float]) -> float:

@@ -66,7 +66,7 @@ class Incremental(KernelMachine):
     degree: int
     coef0: float
     _stream: Stream | None = None
-    _is_last_fit = property(lambda self: self._stream is None)  # type: ignore[assignment]
+    _is_last_fit = property(lambda self: self._stream is None)
 
     def _check_batch_targets(self, y: Any, rows: int, classes: Any) -> np.ndarray:
         return np.zeros(rows)

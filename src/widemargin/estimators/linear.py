@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.callback import CallbackSupportMixin
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from widemargin.estimators.callbacks import fit_task
@@ -20,6 +20,7 @@ from widemargin.estimators.parameters import (
     LINEAR_SVR_RULES,
     Rule,
     check_parameters,
+    make_seed,
     store_parameters,
 )
 from widemargin.estimators.validation import check_labels, check_rows, check_targets, check_weights
@@ -103,11 +104,7 @@ class LinearMachine(CallbackSupportMixin, BaseEstimator):
         is_small = X.size <= SMALL
         team = Team(1 if is_small else self.n_jobs)
         design = Design(X, self.intercept_scaling * self.fit_intercept, team)
-        seed = (
-            0
-            if self.random_state is None
-            else check_random_state(self.random_state).randint(2**31 - 1)
-        )
+        seed = make_seed(self.random_state)
         normals, passes = np.empty((count, outputs, design.width)), np.zeros(count, int)
         is_solved, points = np.zeros(count, bool), {}
 

@@ -71,6 +71,8 @@ class KernelMachine(CallbackSupportMixin, BaseEstimator, ABC):
     n_jobs: int | None
     warm_start: bool
     n_features_in_: int
+    _merges_copies = False  # however few the rows, so that samples follow from their values
+    _keeps_zeros = False  # among the support vectors, where two variables of a row cancel
     _is_last_fit = True  # whether prediction is likely to come next
 
     def __sklearn_tags__(self) -> Tags:
@@ -101,7 +103,7 @@ class KernelMachine(CallbackSupportMixin, BaseEstimator, ABC):
 
     def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
         X, weights = self._check_training_rows(X, sample_weight)
-        plan = self._plan(X, y, weights)
+        plan = self._plan(X, y, weights, self._merges_copies)
         plan.finish(self._solve(plan))
 
     def _solve(self, plan: Plan) -> list[Solution]:
@@ -136,7 +138,7 @@ class KernelMachine(CallbackSupportMixin, BaseEstimator, ABC):
         training.release()
         X, kernel, count = training.X, training.kernel, len(solutions)
         values = np.concatenate([each.coefficients.sum(axis=0) for each in solutions])
-        used = values.nonzero()[0]
+        used = np.arange(len(values)) if self._keeps_zeros else values.nonzero()[0]
         rows, values = np.concatenate([each.rows for each in solutions])[used], values[used]
         outputs = np.repeat(np.arange(count), [len(each.rows) for each in solutions])[used]
         if not (np.isfinite(values).all() and np.isfinite(intercepts).all()):
@@ -156,24 +158,28 @@ class KernelMachine(CallbackSupportMixin, BaseEstimator, ABC):
             self.support_vectors_ = np.empty((0, 0))
         self._dealt, self._last = Weights(rows, outputs, values, count), None
 
-        self.kernel_, self.intercept_ = kernel, intercepts
+        self.kernel_ = kernel
         self.shape_fit_ = getattr(X, "shape", (count_rows(X),))
         self.kkt_gap_ = max(each.gap for each in solutions)
-        expansion: Expansion | Hyperplanes
-        if training.origin is not None:
-            # Summed about the origin, so that an offset in the data costs the normals no digits.
-            self._normals = weights.as_matrix(len(distinct)) @ _less(vectors, training.origin)
-            self.intercept_ = intercepts - self._normals @ training.origin
-            expansion = Hyperplanes(self._normals)
-        else:
-            expansion = Expansion(
-                kernel, vectors, weights, 0 if training.is_small else self.tol / 10
-            )
+        expansion, self.intercept_ = self._expand(training, vectors, weights, intercepts)
+        if isinstance(expansion, Hyperplanes):
+            self._normals = expansion.normals
         if self._is_last_fit and getattr(vectors, "size", 0) <= LARGEST_PREPARED:
             expansion.prepare(training.team)
         self._expansion = expansion
         self.fit_status_ = int(training.warn(solutions))
         return public
+
+    def _expand(
+        self, training: Training, vectors: Any, weights: Weights, intercepts: np.ndarray
+    ) -> tuple[Expansion | Hyperplanes, np.ndarray]:
+        """What computes the outputs' sums for new rows, and the intercepts that go with it."""
+        if training.origin is None:
+            tolerance = 0 if training.is_small else self.tol / 10
+            return Expansion(training.kernel, vectors, weights, tolerance), intercepts
+        # Summed about the origin, so that an offset in the data costs the normals no digits.
+        normals = weights.as_matrix(vectors.shape[0]) @ _less(vectors, training.origin)
+        return Hyperplanes(normals), intercepts - normals @ training.origin
 
     def _take_vectors(self, X: Any, rows: np.ndarray) -> Any:
         if self.kernel == "precomputed":

@@ -6,6 +6,7 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+from sklearn.utils import check_random_state
 
 Rule = tuple[Callable[[Any], bool], str]
 
@@ -84,6 +85,16 @@ RULES |= {
         _number(lambda value: value >= 2, "a number of folds from 2 up", Integral),
         (lambda value: not isinstance(value, str | Real), "a splitter or a list of splits"),
     ),
+    "p": _number(lambda value: 1 <= value < math.inf, "a number from 1 up"),
+    "n_estimators": _number(lambda value: value > 0, "a positive whole number", Integral),
+    "max_samples": _either(
+        _number(lambda value: value > 0, "a positive whole number", Integral),
+        _number(lambda value: 0 < value <= 1, "a share above 0 and at most 1.0"),
+        _one_of("auto"),
+    ),
+    "balanced": _BOOLEAN,
+    "oob_score": _BOOLEAN,
+    "method": _one_of("lp", "alignment"),
     "scoring": _either(
         _NONE, (lambda value: isinstance(value, str) or callable(value), "one name or function")
     ),
@@ -121,3 +132,8 @@ def check_parameters(estimator: Any, rules: dict[str, Rule] = RULES) -> None:
                 f"The {name!r} parameter of {type(estimator).__name__} must be {rules[name][1]}. "
                 f"Got {value!r} instead."
             )
+
+
+def make_seed(random_state: Any) -> int:
+    """None counts as 0, so that a fit repeats."""
+    return 0 if random_state is None else int(check_random_state(random_state).randint(2**31 - 1))

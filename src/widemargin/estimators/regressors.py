@@ -54,14 +54,21 @@ class KernelRegressor(RegressorMixin, KernelMachine, ABC):
         return self._evaluate(self._check_new_rows(X), np.ravel)
 
 
-class SVR(KernelRegressor, Incremental):
+class TubeRegressor(KernelRegressor):
+    """The form with epsilon."""
+
+    epsilon: float
+
+    def _formulate(self, problem: Problem) -> Problem:
+        return replace(problem, target=problem.target + [[-self.epsilon], [self.epsilon]])  # noqa: RUF005
+
+
+class SVR(TubeRegressor, Incremental):
     """Support vector regression (Vapnik, 1995).
 
     Minimises |w|^2 / 2 + C sum_i weight_i max(0, |y_i - w.phi(x_i) - b| - epsilon). Parameters and
     attributes are those of `sklearn.svm.SVR`, with the additions that `widemargin.SVC` describes.
     """
-
-    epsilon: float
 
     def __init__(
         self,
@@ -86,9 +93,6 @@ class SVR(KernelRegressor, Incremental):
 
     def _check_batch_targets(self, y: Any, rows: int, classes: Any) -> np.ndarray:
         return check_targets(self, y, rows)
-
-    def _formulate(self, problem: Problem) -> Problem:
-        return replace(problem, target=problem.target + [[-self.epsilon], [self.epsilon]])  # noqa: RUF005
 
 
 class NuSVR(KernelRegressor):

@@ -11,7 +11,7 @@ from widemargin.estimators.training import Training
 from widemargin.kernels.functions import Kernel
 from widemargin.solvers.smo.problem import Problem, Scores
 
-NEAR_ROWS = 4
+NEAR_ROWS = 4  # for each support vector, that take part in an update from its start
 
 
 class Standing(NamedTuple):
@@ -43,8 +43,8 @@ class Standing(NamedTuple):
         values[:], values[self.rows] = np.nan, self.scores.values
         values = values[problem.rows]
         # A few rows more or less move the margin little, so far rows need only one last look.
-        is_likely, near = None, NEAR_ROWS * np.count_nonzero(own) // 2 + 500
-        if 2 * near < len(own):
+        is_likely, near = None, NEAR_ROWS * np.count_nonzero(own) + 500
+        if 1.5 * near < len(own):
             distances = np.nan_to_num(problem.distances(values, self.level))
             is_likely = distances <= np.partition(distances, near)[near]
         if self.leavers:

@@ -70,6 +70,7 @@ class Training:
         )
         kernel, self.is_small = estimator._make_kernel(X, weights), count_rows(X) <= SMALL
         may_merge = isinstance(kernel, Kernel) and (must_merge or not self.is_small)
+        self.keys, self.costs = keys, costs
         self.copies = Copies(X, keys if may_merge else None, costs)
         self._is_balanced, self._is_batch, self._row_share = is_balanced, is_batch, row_share
         megabytes = estimator.cache_size
@@ -96,6 +97,11 @@ class Training:
         self.gram, rows = gram, count_rows(self.X)
         self._cache = RowCache(budget, rows, is_shared)
         self._backend = CpuBackend(gram, self._cache, self._row_share * rows, self._wholes)
+
+    def expect_subsamples(self, share: float) -> None:
+        """Later problems have each their own `share` of the rows, and so no values in common."""
+        self._row_share *= share
+        self._open(self.gram, self._budget, is_shared=False)
 
     @property
     def _kept_bytes(self) -> int:

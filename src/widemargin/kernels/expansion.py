@@ -111,7 +111,7 @@ class Expansion:
     def __init__(self, kernel: Source, vectors: Any, weights: Weights, tolerance: float) -> None:
         """Sums stay within `tolerance` of float64's. With 0, float32 is never used."""
         self._definition = kernel, vectors, weights, tolerance
-        self._kernel, self._vectors, self._weights, self._tolerance = self._definition
+        self._kernel, self.vectors, self._weights, self._tolerance = self._definition
         self._lock = threading.Lock()
         self._passes: list[Pass] = []  # in float32 if possible, then in float64
         self._error = np.inf
@@ -124,16 +124,16 @@ class Expansion:
         with self._lock:
             if self._passes:
                 return
-            count = count_rows(self._vectors)
+            count = count_rows(self.vectors)
             may_narrow = self._tolerance > 0 and count > SAMPLE
-            gram = Gram.of(self._kernel, self._vectors, team, may_narrow=may_narrow)
+            gram = Gram.of(self._kernel, self.vectors, team, may_narrow=may_narrow)
             passes = [Pass(gram, self._weights)]
             if gram.dtype is np.float32:
                 passes.append(Pass(gram.widened(), self._weights))
                 # Errors are largest where support vectors crowd, or where they are largest.
                 spread = np.arange(SAMPLE * 3 // 4) * count // (SAMPLE * 3 // 4)
                 largest = np.argpartition(gram.scales, -(SAMPLE // 4))[-(SAMPLE // 4) :]
-                sample = self._vectors[np.concatenate([spread, largest])]
+                sample = self.vectors[np.concatenate([spread, largest])]
                 narrow, wide = (
                     by_tasks(sample, each.row_cost, 1, team, partial(each.by_row, team))
                     for each in passes
@@ -174,6 +174,7 @@ class Hyperplanes:
     """The linear kernel's expansion, collapsed into one normal vector for each output."""
 
     def __init__(self, normals: Any) -> None:
+        self.normals = normals
         is_small = sparse.issparse(normals) and math.prod(normals.shape) <= 8 * TASK_ENTRIES
         normals = normals.toarray() if is_small else normals
         self._columns = (

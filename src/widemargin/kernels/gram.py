@@ -86,9 +86,11 @@ class Gram:
 
     def fill(self, rows: np.ndarray, out: np.ndarray, only: np.ndarray | None = None) -> None:
         """Write K[rows, rows], or `only` some rows of it, into `out`, in whole lines."""
-        left = rows if only is None else rows[only]
-        sweep, addresses = self.filler(left), row_addresses(out)
-        addresses = addresses if only is None else addresses[only]
+        own = slice(None) if only is None else only
+        self._write(rows if only is None else rows[only], rows, row_addresses(out)[own])
+
+    def _write(self, left: np.ndarray, rows: np.ndarray, addresses: np.ndarray) -> None:
+        sweep = self.filler(left)
         time = len(left) * len(rows) * self.cost
         self.team.share(
             lambda span: sweep(self.rows, rows, *span, addresses, NO_SUMS),
@@ -101,6 +103,20 @@ class Gram:
         out = (memory or Reserve()).take(len(rows) * line).reshape(-1, line)
         self.widened().fill(rows, out)
         return out[:, : len(rows)]
+
+    def strip(self, rows: np.ndarray, only: np.ndarray) -> np.ndarray:
+        """K[rows[only], rows]"""
+        out: np.ndarray = np.empty((len(only), padded(len(rows), self.dtype)), self.dtype)
+        self._write(rows[only], rows, row_addresses(out))
+        return out[:, : len(rows)]
+
+    def variance(self, rows: np.ndarray, weights: np.ndarray) -> float:
+        """The rows' mean squared distance from their centre in the kernel's space, or 0 if that
+        is lost in rounding."""
+        wide, shares = self.widened(), weights / weights.sum()
+        length = float(shares @ wide.evaluator.diagonal(wide.rows)[rows])
+        variance = length - float(shares @ wide.apply(rows, shares, rows))
+        return variance if variance > 1e-13 * abs(length) else 0.0
 
     def apply(self, left: np.ndarray, weights: np.ndarray, right: np.ndarray) -> np.ndarray:
         """weights @ K[left, right]"""

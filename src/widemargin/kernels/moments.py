@@ -29,14 +29,3 @@ def cell_moments(X: Matrix, weights: np.ndarray | None) -> tuple[float, float]:
             first += np.einsum("ij,i->", chunk, shares[begin : begin + step]) / width
             second += np.einsum("ij,ij->i", chunk, chunk) @ shares[begin : begin + step] / width
         return float(pivot + first), float(np.maximum(second - first * first, 0))
-
-
-def feature_variance(matrix: np.ndarray, weights: np.ndarray) -> float:
-    """The rows' mean squared distance from their centre in the space of a kernel `matrix`.
-
-    It is 0 if that is lost in rounding.
-    """
-    shares = weights / weights.sum()
-    length = float(shares @ matrix.diagonal())
-    variance = length - float(shares @ matrix @ shares)
-    return variance if variance > 1e-13 * abs(length) else 0.0

@@ -9,7 +9,6 @@ import numpy as np
 
 from widemargin.estimators.training import Training
 from widemargin.kernels.functions import DistanceKernel, GammaKernel
-from widemargin.kernels.moments import feature_variance
 
 SAMPLE = 512  # rows from which the centre is estimated
 COARSE = 4  # the ratio between the first values tried
@@ -53,7 +52,7 @@ class Axis(NamedTuple):
 def cost_axis(training: Training, target_spread: float) -> Axis:
     """A coefficient of C moves scores by about C times the kernel's variance."""
     rows = training.copies.sample(SAMPLE)
-    variance = feature_variance(training.gram.matrix(rows), training.copies.weights[rows])
+    variance = training.gram.variance(rows, training.copies.weights[rows])
     return Axis.around(target_spread / (variance or 1), range(-2, 7, 2), (-10, 14))
 
 

@@ -2,25 +2,17 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
+from widemargin.estimators.held_out import Machine, score_rows
 from widemargin.estimators.parameters import LARGEST_C
 from widemargin.estimators.search.lattice import Point
 from widemargin.estimators.training import Training
-from widemargin.kernels.expansion import Pass, Weights, by_tasks
 from widemargin.solvers.smo.driver import Path
 from widemargin.solvers.smo.problem import Outcome, Problem, Solution
-from widemargin.solvers.smo.rounding import predict_noise
 
 MOST_SCORES = 1 << 22  # held-out scores computed at a time
-
-
-class Machine(NamedTuple):
-    rows: np.ndarray
-    weights: np.ndarray
-    level: float
 
 
 def _growth(problem: Problem, solution: Solution, ratio: float) -> float | None:
@@ -92,8 +84,7 @@ class Paths:
                 if solution.outcome is not Outcome.SOLVED:
                     self.unsolved = solution
                 latest[fold] = problem, solution
-                weights = solution.coefficients.sum(axis=0)
-                machines.append(Machine(solution.rows, weights, solution.levels[0]))
+                machines.append(Machine.of(solution))
             self._machines[output].append(machines)
             before = point
             report(solution)
@@ -104,22 +95,5 @@ class Paths:
         for first in range(0, len(self._points), step):
             places = range(first, min(first + step, len(self._points)))
             machines = [own[place][fold] for place in places for own in self._machines]
-            yield from self._scores(machines, rows, tolerance).reshape(len(places), -1, len(rows))
-
-    def _scores(self, machines: list[Machine], rows: np.ndarray, tolerance: float) -> np.ndarray:
-        gram, sizes = self._training.gram, [len(each.rows) for each in machines]
-        vectors = np.concatenate([each.rows for each in machines])
-        values = np.concatenate([each.weights for each in machines])
-        # All machines' rounding together bounds that of any one.
-        if predict_noise(gram.scales[vectors], values, gram.dtype) > tolerance:
-            gram = gram.widened()
-        is_used = np.bincount(vectors, minlength=len(gram.scales)) > 0
-        outputs = np.arange(len(machines)).repeat(sizes)
-        weights = Weights((is_used.cumsum() - 1)[vectors], outputs, values, len(machines))
-        sweeps = Pass(gram, weights, is_used.nonzero()[0])
-
-        def by_row(index: np.ndarray) -> np.ndarray:
-            return sweeps.sums(gram.rows, index, gram.team).T
-
-        sums = by_tasks(rows, sweeps.row_cost, len(machines), gram.team, by_row).T
-        return sums + np.array([[each.level] for each in machines])
+            scores = score_rows(self._training.gram, machines, rows, tolerance)
+            yield from scores.reshape(len(places), -1, len(rows))

@@ -63,6 +63,13 @@ class Problem:
         """With each row's bounds multiplied. A row with the factor 0 still gets its score."""
         return replace(self, lower=self.lower * factors, upper=self.upper * factors)
 
+    def within(self, places: np.ndarray) -> "Problem":
+        """On some of the rows, from no start. It must have one group, whose sum is 0."""
+        target, lower, upper = (
+            each.take(places, axis=1) for each in (self.target, self.lower, self.upper)
+        )
+        return Problem((self.rows[places],), target, lower, upper, self.tolerance)
+
     def distances(self, scores: np.ndarray, level: float) -> np.ndarray:
         """How far each row is from the margin, or the tube's edge, in a problem of one group."""
         return np.abs(self.target - scores - level).min(axis=0)

@@ -18,13 +18,14 @@ from widemargin.runtime.scratch import Reserve, scratch
 from widemargin.solvers.smo.block import BARRIERS, Block, iterate
 from widemargin.solvers.smo.problem import Outcome, Problem, Scores, Solution, repair
 from widemargin.solvers.smo.rounding import rounding_unit
+from widemargin.solvers.smo.rounds import STEPS_PER_VARIABLE
 from widemargin.solvers.smo.selection import OVERLAP, Variables, measure, pick
 from widemargin.solvers.smo.stopping import AIM, HARMLESS
 
 MOST_ROWS = 4096
 SMALLEST_BLOCK, LARGEST_BLOCK = 48, 1024
 REDUCTION = 0.05  # of the gap, in one block
-MOST_WORK = 3e8  # variables times steps, after which Newton's method may do better
+ROUND_STEPS = 100  # that a round counts as, besides its own
 BINS = 64
 
 
@@ -69,7 +70,8 @@ def _solve(
     """The scores hold for `weights`, at first and at last. Returns the gap and the steps."""
     target, score, coefficient, lower, upper, _ = variables
     pulls, peaks, levels, taken, counts, chosen, numbers, sources, vectors, zeros, floats = space
-    rows, steps, work = len(weights), counter(0), 0.0
+    rows, steps, rounds = len(weights), counter(0), counter(0)
+    enough = STEPS_PER_VARIABLE * max(len(taken), 250)  # Newton steps then do better.
     while True:
         moved = counter(0)
         for row in range(rows):
@@ -79,7 +81,7 @@ def _solve(
         replay(sources[:moved], vectors[0, :moved], 0, rows, score)
         free = measure(variables, pulls, peaks, levels)
         gap = max(peaks[0, 0] + peaks[0, 1], 0.0)
-        if not gap > tolerance or work > MOST_WORK or (work and not moved):
+        if not gap > tolerance or steps + ROUND_STEPS * rounds > enough or (rounds and not moved):
             return gap, steps
 
         size = min(max(2 * free + SMALLEST_BLOCK, moved), LARGEST_BLOCK)
@@ -99,11 +101,13 @@ def _solve(
         gather(sources[:count], score, chosen[1, :count], numbers[:count], numbers[:count], matrix)
         own = vectors[0, :count], vectors[1, :count], vectors[2, :count], vectors[3, :count]
         block = Block(matrix, own[0], own[1], own[2], own[3], zeros[:count])
-        done = iterate(block, lines, max(0.9 * tolerance, REDUCTION * gap), 40 * size)
+        done = iterate(
+            block, lines, max(0.9 * tolerance, REDUCTION * gap), STEPS_PER_VARIABLE * size
+        )
         for place in range(count):
             row = chosen[1, place]
             coefficient[np.intp(chosen[0, place] != row), row] = vectors[1, place]
-        steps, work = steps + done, work + (done + rows + count) * count
+        steps, rounds = steps + done, rounds + 1
 
 
 class WholeMatrix:
