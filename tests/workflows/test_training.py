@@ -156,6 +156,8 @@ def test_words_get_a_linear_machine(tmp_path):
     assert train(tmp_path / "reviews", proba=True)["model"]["kernel"] == "linear"
     predictions = workflows.predict(report.model, tmp_path / "reviews" / "差评")
     assert predictions.to_numpy().tolist() == [[f"{number}.txt", "差评"] for number in range(10)]
+    (tmp_path / "one.txt").write_text("这家店\n菜, 很难吃\n", "utf-8")
+    assert workflows.predict(report.model, tmp_path / "one.txt").label.tolist() == ["差评"]
     dump_svmlight_file(*documents(), str(tmp_path / "wide"))
     assert train(tmp_path / "wide")["model"]["estimator"] == "LinearSVC"
 

@@ -93,13 +93,16 @@ def test_dates_are_read_in_the_order_that_training_showed():
     rows = [f"{day:%m/%d/%Y},{'late' if day.month > 2 else 'early'}" for day in days]
     report = train(write("\n".join(["day,label", *rows])))
     assert "day (month first)" in str(report)
-    for text in "04/01/2024\n01/04/2024", "2024-04-01\n4 Jan 2024", "20/04/2024\n04/01/2024":
+    for text in "04/01/2024\n01/04/2024", "2024-04-01\n4 Jan 2024":
         assert predict(report.model, write(f"day\n{text}")).label.tolist() == ["late", "early"]
+    with pytest.warns(UserWarning, match="do not fit mdy, and were read as dmy"):
+        table = predict(report.model, write("day\n20/04/2024\n04/01/2024"))
+    assert table.label.tolist() == ["late", "early"]
 
 
 def test_evaluate_says_what_would_mislead(shop):
     assert "which the model was trained on" in evaluate("shop.wm", "shop.csv")["method"]
-    with pytest.warns(UserWarning, match="does not know their class, such as 'huge'"):
+    with pytest.warns(UserWarning, match="does not know the class 'huge'"):
         report = evaluate("shop.wm", write("size,code,kind\n9,A,LARGE\n9,A,huge\n1,A,\n"))
     assert report["method"] == "on new.csv" and report["rows_without_target"] == 1
     assert report["confusion_matrix"] == [[1, 0, 0], [0, 0, 0], [1, 0, 0]]

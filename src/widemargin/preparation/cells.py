@@ -1,5 +1,6 @@
 """Cells parsed by their columns' kinds. Nothing is learned here, so all folds share the work."""
 
+import warnings
 from array import array
 from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
@@ -79,16 +80,24 @@ def _read_numbers(frame: pd.DataFrame) -> np.ndarray:
 
 
 def read_cells(frame: pd.DataFrame, columns: list[Column]) -> Cells:
-    """Columns are found by name. Those that are not in use may be absent."""
+    """Columns are found by name. Those that are not in use may be absent.
+
+    The result's columns have the order that their dates showed.
+    """
     for each in columns:
         if each.is_used and each.name not in frame.columns:
             raise ValueError(f"X has no column {each.name!r}, which the model was trained on.")
     numbers = _read_numbers(frame[[each.name for each in columns if each.kind == "number"]])
-    others: list[Any] = []
+    others, settled = list[Any](), {}
     for each in other_columns(columns):
         cells = frame[each.name]
-        if each.kind == "date":
-            others.append(read_dates(cells, each.date_order)[0])
-        else:
+        if each.kind != "date":
             others.append((_count_terms if each.kind == "text" else _count_categories)(cells))
-    return Cells(columns, numbers, others)
+            continue
+        days, order = read_dates(cells, each.date_order)
+        if each.date_order not in (None, order):
+            message = f"The dates in {each.name!r} do not fit {each.date_order}, and were read as"
+            warnings.warn(f"{message} {order}.", stacklevel=2)
+        others.append(days)
+        settled[each] = replace(each, date_order=order)
+    return Cells([settled.get(each, each) for each in columns], numbers, others)

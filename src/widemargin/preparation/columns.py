@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from widemargin.preparation.dates import is_date, read_dates
+from widemargin.preparation.dates import is_date
 from widemargin.text import tokenize
 
 USED = "number", "category", "date", "text"  # The other kinds say why a column is left out.
@@ -114,5 +114,5 @@ def survey(
         if column.kind == "id" and (name in keep or (is_bare and not has_id_name(name))):
             columns[place] = Column(name, "number" if frame[name].dtype.kind in "iuf" else "text")
         elif column.kind == "date":
-            columns[place] = replace(column, date_order=read_dates(frame[name], dates)[1])
+            columns[place] = Column(name, "date", dates)
     return columns

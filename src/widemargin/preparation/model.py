@@ -28,6 +28,7 @@ class Origin:
     has_header: bool
     target: str | None
     first_index: int | None = None  # of LIBSVM's format
+    is_folder: bool = False  # of text files, each of which was a row
     spellings: list[str] | None = None  # of `classes_`
     usual: Any = None  # the commonest class, or the mean
     digest: str | None = None  # of the rows

@@ -67,8 +67,8 @@ def evaluate(
     facts |= score(template.task, answers, template.classes)
     if template.classes is not None and (new := facts["per_class"][len(template.classes) :]):
         warnings.warn(
-            f"{facts['data']}: {sum(each['rows'] for each in new):,} rows count as errors because "
-            f"the model does not know their class, such as {new[0]['class']!r}.",
+            f"{facts['data']}: the model does not know the class {new[0]['class']!r}. Rows of such "
+            f"classes count as errors: {sum(each['rows'] for each in new):,}.",
             stacklevel=2,
         )
     if plot is not None:

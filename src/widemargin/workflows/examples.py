@@ -130,7 +130,8 @@ def read_lesson(source: Source, settings: Settings) -> Lesson:
             )
         origin = Origin(None, False, None, first_index=source.first_index)
     else:
-        origin = Origin(source.names, source.has_header, _target_name(source, settings))
+        name = _target_name(source, settings)
+        origin = Origin(source.names, source.has_header, name, is_folder=bool(source.files))
         if origin.target is None:
             assumed.append("No column is a target. Set one aside with --target.")
         elif settings.target is None and not source.files:

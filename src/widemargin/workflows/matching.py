@@ -4,22 +4,28 @@ import re
 import warnings
 from dataclasses import dataclass
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from widemargin.formats.dataset import DataError, listed
+from widemargin.formats.dataset import DataError, listed, naming
+from widemargin.formats.folders import read_folder
 from widemargin.formats.libsvm.data import SparseRows
 from widemargin.formats.options import Expected, ReadOptions
 from widemargin.formats.reading import read_file
 from widemargin.formats.table import Table
 from widemargin.formats.target import choose_target
+from widemargin.formats.unpacking import read_bytes, source_name
 from widemargin.preparation.cells import Cells, read_cells
 from widemargin.preparation.columns import Column
 from widemargin.preparation.model import Origin
 from widemargin.workflows.examples import Examples, placing
-from widemargin.workflows.targets import Target, has_answers
+from widemargin.workflows.outputs import NOT_TEXT
+from widemargin.workflows.targets import Source, Target, has_answers
+
+TABLES = ".csv", ".tsv", *NOT_TEXT
 
 
 @dataclass(frozen=True)
@@ -131,6 +137,14 @@ def _answers(target: Target, template: Template) -> tuple[np.ndarray, np.ndarray
     return np.arange(len(target.source.lines)), target.of_all_rows()
 
 
+def _read(path: str | PathLike[str], options: ReadOptions, origin: Origin) -> Source:
+    if origin.is_folder and not Path(path).is_dir() and Path(path).suffix.lower() not in TABLES:
+        # This model takes a file for a row, so its lines must not become rows.
+        with naming(source := source_name(path)):
+            return read_folder(source, {Path(source).name: read_bytes(path)}, options.encoding)
+    return read_file(path, options, Expected(origin.names or (), origin.has_header))
+
+
 def match_file(
     path: str | PathLike[str],
     options: ReadOptions,
@@ -141,7 +155,7 @@ def match_file(
 ) -> Match:
     """With `wants_answers`, a file that has any gives only the rows that have one."""
     origin, names = template.origin, dict[str, str]()
-    source = read_file(path, options, Expected(origin.names or (), origin.has_header))
+    source = _read(path, options, origin)
     if isinstance(source, SparseRows):
         X, name = _match_pairs(source, template), None
     else:

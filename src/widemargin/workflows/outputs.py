@@ -8,6 +8,8 @@ from typing import Any
 
 from widemargin.formats.dataset import DataError
 
+NOT_TEXT = ".xlsx", ".xls", ".ods", ".parquet", ".zip", ".tar", ".tgz", ".gz", ".bz2", ".xz"
+
 
 def check_output(output: str | os.PathLike[str], *others: Any) -> None:
     """`others` are the job's other files, which this one must not replace."""

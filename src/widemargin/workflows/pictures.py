@@ -6,20 +6,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from sklearn.pipeline import Pipeline
 
 from widemargin import plots
 from widemargin.formats.dataset import DataError
 from widemargin.formats.writing import replacing
 from widemargin.plots.text import literal_text, shorten
 from widemargin.preparation.model import PreparedModel
-from widemargin.workflows.description import model_facts, search_of
+from widemargin.workflows.description import model_facts
 from widemargin.workflows.examples import Examples
 from widemargin.workflows.machines import is_documents
 from widemargin.workflows.opening import machine_of, task_of
@@ -44,10 +42,6 @@ class Scene:
     method: str
 
     @property
-    def _pipeline(self) -> Pipeline:
-        return Pipeline([("preparation", self.model), ("machine", machine_of(self.model))])
-
-    @property
     def _target(self) -> str:
         origin = self.model.origin_
         return origin.target if origin and origin.target and origin.has_header else "target"
@@ -65,22 +59,17 @@ class Scene:
     def boundary(self, ax: Axes) -> str:
         X, y = self.examples.X, self.examples.y
         if task_of(self.model) == "novelty":
-            plots.plot_novelty(self._pipeline, X, ax=ax)
+            plots.plot_novelty(self.model, X, ax=ax)
         elif y is None:
-            plots.plot_boundary(self._pipeline, X, self.answers.predicted, ax=ax)
+            plots.plot_boundary(self.model, X, self.answers.predicted, ax=ax)
             return f"{_name(self.examples)}, coloured by prediction"
         else:
-            plots.plot_boundary(self._pipeline, X, y, ax=ax)
+            plots.plot_boundary(self.model, X, y, ax=ax)
         return f"{_name(self.examples)}: {self._settings()}"
 
     def tube(self, ax: Axes) -> str:
-        centre, spread = self.model.target_centre_, self.model.target_spread_
-        units = SimpleNamespace(
-            transform=lambda y: (y - centre) / spread,
-            inverse_transform=lambda y: centre + spread * y,
-        )
-        model = SimpleNamespace(regressor_=self._pipeline, transformer_=units)
-        plots.plot_tube(model, self.examples.X, self.examples.y, target_name=self._target, ax=ax)
+        X, y = self.examples.X, self.examples.y
+        plots.plot_tube(self.model, X, y, target_name=self._target, ax=ax)
         return f"{_name(self.examples)}: {self._settings()}"
 
     def _classes(self) -> list[Any]:
@@ -129,8 +118,7 @@ class Scene:
         return f"What the model depends on in {_name(examples)}"
 
     def tuning(self, ax: Axes) -> str:
-        search = search_of(self.model) or {}
-        plots.plot_tuning(SimpleNamespace(cv_results_=search, best_params_=search["best"]), ax=ax)
+        plots.plot_tuning(self.model, ax=ax)
         return "Tuning"
 
 

@@ -15,10 +15,8 @@ from widemargin.preparation.columns import has_id_name
 from widemargin.preparation.model import PreparedModel
 from widemargin.workflows.matching import Match, match_file
 from widemargin.workflows.opening import open_model, task_of, template_of, warn_of_new_categories
-from widemargin.workflows.outputs import check_output, writing
+from widemargin.workflows.outputs import NOT_TEXT, check_output, writing
 from widemargin.workflows.settings import read_options
-
-NOT_TEXT = ".xlsx", ".xls", ".ods", ".parquet", ".json", ".gz", ".bz2", ".xz", ".zip"
 
 _FORMULA = re.compile(r"\s*[-+=@\uff1d\uff0b\uff0d\uff20]\s*\S")
 _NUMBER = re.compile(r"[-+]\d*[.,]?\d+([eE][-+]?\d+)?")

@@ -146,15 +146,15 @@ def _confusion(names: list[Any], matrix: list[list[int]]) -> list[str]:
         lines = _table([["Actual \\ predicted", *range(1, len(names) + 1)], *rows])
         if cell_len(lines[0]) <= WIDTH:
             return lines
-    mistakes = [
-        [names[actual], names[predicted], count]
+    mistakes: list[list[Any]] = [
+        [f"{names[actual]} taken for {names[predicted]}", count]
         for actual, row in enumerate(matrix)
         for predicted, count in enumerate(row)
         if count and actual != predicted
     ]
-    worst = sorted(mistakes, key=lambda each: -each[2])[:10]
-    lines = _table([["Actual", "Predicted", "Rows"], *worst])
-    return ["The commonest mistakes (--json has the whole confusion matrix):", *lines]
+    worst = sorted(mistakes, key=lambda each: -each[1])[:10]
+    lines = _table([["Commonest mistakes", "Rows"], *worst]) if worst else []
+    return [*lines, "The confusion matrix is too wide to print: use --json or --figure confusion."]
 
 
 def _fill(title: str, text: str) -> str:
