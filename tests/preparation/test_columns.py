@@ -62,6 +62,7 @@ def test_options_and_a_lone_column_override_the_look_of_an_id():
 def test_spellings_of_one_category():
     assert len({identity(each) for each in (1, 1.0, "+1", "01", "1.000")}) == 1
     assert identity(" New  York") == identity("new york") != identity("newyork")
+    assert identity(">50K.") == identity(">50\uff2b") and identity("...") != identity("")
     assert identity("1.10") != identity("1.1")
 
 

@@ -1,6 +1,7 @@
 """What each column of a table holds. No label is looked at."""
 
 import re
+import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass
 
@@ -36,8 +37,10 @@ class Column:
 
 
 def identity(value: object) -> str:
-    """The same for each spelling of one category: `Yes` and `yes`, or `+1`, `01` and `1.0`."""
-    text = " ".join(str(value).split()).casefold()
+    """The same for each spelling of one category: `Yes` and `yes.`, or `+1`, `01` and `1.0`."""
+    text = " ".join(unicodedata.normalize("NFKC", str(value)).split()).casefold()
+    if text[-2:-1].isalpha():
+        text = text.rstrip(".。")
     whole = _WHOLE.fullmatch(text)
     return str(int(whole[1])) if whole else text
 
