@@ -99,6 +99,11 @@ def test_the_header(read, text, names):
     assert len(table.frame) == text.count("\n") - bool(names)
 
 
+def test_joined_files_of_text(read):
+    table = read(("label\ttext\n" + MESSAGES) * 2)
+    assert (table.names, len(table.frame)) == (["label", "text"], 20)
+
+
 def test_options_override(read):
     assert read("1,5\n2,6\n", header=True).names == ["1", "5"]
     assert cells(read("a,b\nc,d\nc,d\n", header=False))[0] == ["a", "b"]

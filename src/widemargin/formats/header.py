@@ -30,7 +30,10 @@ class _Sample:
         self.width = usual_width(plain)
         body = [row for row in plain if len(row) == self.width]
         places = sample_columns(self.width)
-        self.counts = {k: Counter(row[k].casefold() for row in body) for k in places}
+        # Where files were joined, the header comes again, and that makes no label of its names.
+        is_named = any(name_key(body[0][k]) in self.known - {"y"} for k in places)
+        counted = [row for row in body if row is body[0] or not (is_named and row == body[0])]
+        self.counts = {k: Counter(row[k].casefold() for row in counted) for k in places}
         self.lower = body[min(len(body) // 2, 5) :]  # rows that are surely data
         filled = {k: [row[k] for row in self.lower if not is_gap(row[k])] for k in places}
         self.numeric = {
@@ -52,6 +55,8 @@ class _Sample:
 
     def _counts_columns(self, row: list[str]) -> bool:
         """Whether the row is 0, 1, 2... or years in order, above numbers of another kind."""
+        if self.expected.has_header is False:
+            return False
         places = [place for place, cell in enumerate(row) if is_number(cell)]
         if len(places) < 3 or not all(row[place].isdecimal() for place in places):
             return False
@@ -89,10 +94,8 @@ class _Sample:
         if _is_comment(row) and self.is_spaced:
             row = row[1:] if self.known_names(row) else []
         if len(row) == self.width - 1 and (len(row) > 1 or self.known_names(row)):
-            first = [other[0] for other in self.lower]
-            if not any(
-                other[-1] for other in self.lower
-            ):  # Each line but the header ends in a separator.
+            first, last = ([other[place] for other in self.lower] for place in (0, -1))
+            if not any(last):  # Each line but the header ends in a separator.
                 row = [*row, ""]
             elif len(set(first)) == len(first) and not any("." in cell for cell in first):
                 row = ["", *row]  # R gives its column of row names no name.
@@ -126,7 +129,7 @@ def _first_data(sample: _Sample) -> int:
         for place in range(first, min(first + 10, len(rows))):
             if sample.names(rows[place]) and not sample.is_data(rows[place]):
                 return next((k for k in range(place, len(rows)) if sample.is_data(rows[k])), place)
-            if 2 * sum(map(bool, rows[place])) >= len(sample.used) and sum(map(bool, rows[place])):
+            if 2 * sum(map(bool, rows[place])) >= len(sample.used):
                 break
         return first
     if sample.width == 1:

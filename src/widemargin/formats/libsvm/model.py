@@ -130,8 +130,10 @@ def _parse_model(text: str) -> Model:
     except LineError as error:
         raise _damaged(f"line {error.line} is no support vector") from None
     total = header.numbers("total_sv", 1, int).item()
-    if len(vectors.counts) != total or not text.endswith("\n"):
+    if len(vectors.counts) != total:
         raise _damaged(f"it should end after {total} support vectors")
+    if not text.endswith("\n"):
+        raise _damaged("its last line has no line end, so it may be cut short")
     if is_classifier and (arrays["counts"].sum() != total or arrays["counts"].min() < 0):
         raise _damaged("nr_sv does not add up to total_sv")
     if kernel_type == "precomputed" and ((vectors.counts != 1).any() or (vectors.values < 1).any()):
