@@ -99,6 +99,11 @@ def test_the_header(read, text, names):
     assert len(table.frame) == text.count("\n") - bool(names)
 
 
+def test_spaces_in_dates_are_no_separator(read):
+    table = read("from,to,town,kind\n" + "31 Jan 2024,5 Feb 2024,Rome,a\n" * 40)
+    assert cells(table)[0] == ["31 Jan 2024", "5 Feb 2024", "Rome", "a"]
+
+
 def test_joined_files_of_text(read):
     table = read(("label\ttext\n" + MESSAGES) * 2)
     assert (table.names, len(table.frame)) == (["label", "text"], 20)

@@ -41,6 +41,7 @@ class _Fit:
     even: float = 0  # the share of rows that have the usual width
     numbers: float = 0  # the share of cells that are numbers
     words: float = 0  # the other cells, to a row
+    has_runs: bool = False  # whether many rows have a cell of several numbers, such as "5 2.5"
 
 
 def _fit(head: str, separator: str, expected: Expected) -> _Fit:
@@ -57,8 +58,9 @@ def _fit(head: str, separator: str, expected: Expected) -> _Fit:
     even = len(body) / (len(rows) - min(rows.index(body[0]), 5))  # Titles do not count.
     columns = [[row[place] for row in body] for place in sample_columns(width)]
     cells = [cell for column in columns for cell in column if cell] or [""]
-    numbers = sum(map(is_number, cells))
-    share = numbers / len(cells)
+    words = [cell for cell in cells if not is_number(cell)]
+    share = 1 - len(words) / len(cells)
+    runs = sum(all(map(is_number, word.split() or [""])) for word in words)
 
     # Lines of prose have spaces and commas too, so these need more to speak for them.
     known = known_names(expected.names)
@@ -76,7 +78,7 @@ def _fit(head: str, separator: str, expected: Expected) -> _Fit:
         is_table = even > 0.8 and (has_classes or is_expected)
     else:
         is_table = even >= (0.5 if has_classes else 0.8)
-    return _Fit(is_table, round(even, 1), share, (len(cells) - numbers) / len(body))
+    return _Fit(is_table, round(even, 1), share, len(words) / len(body), 2 * runs > len(body))
 
 
 def find_separator(text: str, given: str | None, expected: Expected) -> str:
@@ -94,9 +96,9 @@ def find_separator(text: str, given: str | None, expected: Expected) -> str:
     fits = {separator: _fit(head, separator, expected) for separator in SEPARATORS}
     separator = max(fits, key=lambda key: (fits[key].is_table, fits[key].even, fits[key].numbers))
     best = fits[separator]
-    if best.is_table and best.words == 0:
+    if best.is_table and not best.has_runs:
         return separator
-    # Spaces also cut "31 Jan 2024" into numbers, but only as the separator do they remove words.
+    # Decimal commas, or a few tabs among the spaces, make another separator seem to fit.
     spaces = _fit(head, WHITESPACE, expected)
     is_better = spaces.numbers > best.numbers and spaces.words < best.words - 0.1
     if spaces.is_table and (not best.is_table or (is_better and spaces.even >= best.even)):
