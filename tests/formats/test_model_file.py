@@ -83,6 +83,8 @@ def test_every_kernel_is_in_the_schema():
         wm.SVC(C=np.inf, gamma=9, decision_function_shape="ovo"),
         wm.NuSVC(kernel=kernels.RBF(columns=slice(2)) + 2 * kernels.Linear(columns=range(2, 4))),
         wm.SVDD(kernel=kernels.Laplacian(columns=np.array([True, False, True, True]))),
+        wm.BaggedSVC(n_estimators=3, oob_score=True, probability=True),
+        wm.MultipleKernelSVC(kernels=[kernels.RBF(), kernels.Linear([0])], method="alignment"),
         wm.SVR(epsilon=100),  # no support vectors
         wm.LinearSVC(fit_intercept=False, class_weight="balanced"),
     ],
@@ -256,3 +258,43 @@ def test_a_search_keeps_a_description_of_its_splitter_and_scorer(path):
     assert "KFold(n_splits=3" in loaded.cv and (loaded.predict(X) == search.predict(X)).all()
     with pytest.raises(ValueError, match="not saved"):
         loaded.fit(X, y)
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "linear"])
+def test_a_bagged_regressor_keeps_its_members(kernel, path):
+    X, y = wave()
+    model = wm.BaggedSVR(n_estimators=3, kernel=kernel, oob_score=True).fit(X, y)
+    loaded = round_trip(model, X, path)
+    assert_same(loaded.predict(X, return_std=True), model.predict(X, return_std=True))
+
+
+@pytest.mark.parametrize("kind", [wm.SVC, wm.SVR, wm.OneClassSVM])
+@pytest.mark.parametrize("kernel", ["rbf", kernels.RBF() + kernels.Linear()])
+@pytest.mark.parametrize("convert", [np.float32, sparse.csr_array])
+def test_incremental_learning_carries_on(kind, kernel, convert, path):
+    X, y = clouds(90, classes=3)
+    X[60:] *= 3  # A kernel that was resolved again would have another gamma.
+    X = convert(X)
+    model = kind(kernel=kernel, tol=1e-8).partial_fit(X[:60], y[:60]).forget([0, 7])
+    loaded = round_trip(model, X, path)
+    for each in model, loaded:
+        each.partial_fit(X[60:], y[60:]).forget([1, 70])
+    assert_same(loaded.row_numbers_, model.row_numbers_)
+    method = "predict" if is_regressor(model) else "decision_function"
+    np.testing.assert_allclose(getattr(loaded, method)(X), getattr(model, method)(X), atol=1e-5)
+
+
+def test_an_update_after_loading_starts_warm_and_a_forgotten_row_is_gone(path):
+    X, y = clouds(400)
+    model = wm.SVC().partial_fit(X, y)
+    cold_steps, gone = model.n_iter_[0], model.support_[0]
+    wm.save(model.forget([gone]), path)
+    assert X[gone].tobytes() not in path.read_bytes() and X[gone + 1].tobytes() in path.read_bytes()
+    assert wm.load(path).partial_fit(X[:1], y[:1]).n_iter_[0] < cold_steps / 2
+
+
+def test_rows_that_make_no_model_yet(path):
+    table = pd.DataFrame({"a": [0, 1, 8, 9]})
+    wm.save(wm.SVC().partial_fit(table[:2], ["low", "low"]), path)
+    loaded = wm.load(path).partial_fit(table[2:], ["high", "high"])
+    assert loaded.predict(table).tolist() == ["low", "low", "high", "high"]

@@ -12,11 +12,16 @@ from widemargin.formats.model_file.values import Decoder, Encoder
 __all__ = ["load", "save"]
 
 
+def _check_worth_storing(model: Any) -> None:
+    if not hasattr(model, "row_numbers_"):  # `partial_fit` may hold rows of only one class so far.
+        check_is_fitted(model)
+
+
 def save(model: Any, path: str | os.PathLike[str]) -> None:
     """Write a fitted model. If that fails, a file already at `path` stays as it was."""
     encoder = Encoder()
     description = encoder.encode(model)
-    check_is_fitted(model)
+    _check_worth_storing(model)
     container.write(path, description, encoder.arrays)
 
 
@@ -29,5 +34,5 @@ def load(path: str | os.PathLike[str]) -> Any:
         model = Decoder(read_array).decode(description)
         if not hasattr(model, "predict"):
             raise DataError("it holds no model. Restore it from a copy, or train again.")
-        check_is_fitted(model)
+        _check_worth_storing(model)
         return model

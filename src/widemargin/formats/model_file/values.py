@@ -104,11 +104,13 @@ class Encoder:
     def _record(self, record: Record, value: Any) -> dict[str, Any]:
         names = _parameter_names(record)
         parameters = {name: self._parameter(name, getattr(value, name)) for name in names}
-        stored = {"type": record.type.__name__, "parameters": parameters}
+        stored: dict[str, Any] = {"type": record.type.__name__, "parameters": parameters}
         if record.fitted and value.__sklearn_is_fitted__():
             present = [*record.fitted, *(name for name in record.optional if name in vars(value))]
             stored["fitted"] = {name: self.encode(getattr(value, name)) for name in present}
-            stored["parts"] = {part.name: self.encode(part.take(value)) for part in record.parts}
+        for part in record.parts:
+            if ("fitted" in stored or not part.needs_fit) and (own := part.take(value)) is not None:
+                stored.setdefault("parts", {})[part.name] = self.encode(own)
         return stored
 
 
@@ -171,10 +173,11 @@ class Decoder:
         value = record.type(**self._fields(stored["parameters"], depth))
         if getattr(value, "tokenizer", 0) > text.VERSION:
             raise UnknownName(f"version {value.tokenizer} of the tokenizer")
-        if "fitted" in stored:
-            fitted, parts = (self._fields(stored[each], depth) for each in ("fitted", "parts"))
+        fitted, parts = (self._fields(stored.get(each, {}), depth) for each in ("fitted", "parts"))
+        if fitted:
             for name in [*record.fitted, *(name for name in record.optional if name in fitted)]:
                 setattr(value, name, fitted[name])
-            for part in record.parts:
-                part.restore(value, parts[part.name])
+        for part in record.parts:
+            if fitted or not part.needs_fit:
+                part.restore(value, parts.get(part.name))
         return value
