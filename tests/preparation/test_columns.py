@@ -24,13 +24,17 @@ def kind(name, cells, **options):
         ("学号", DISTINCT, "id"),
         ("row", RANDOM.permutation(ROWS) + 1, "id"),
         ("column 1", np.arange(ROWS) + 5000, "id"),
+        ("record", np.delete(np.arange(ROWS + 3), [4, 9, 30]) + 7000, "id"),
+        ("EmployeeNumber", DISTINCT, "id"),
+        ("day", np.arange(ROWS), "number"),
+        ("room number", DISTINCT % 9, "number"),
         ("key", [f"k-{each}" for each in DISTINCT], "id"),
         ("姓名", [f"张{chr(0x4E00 + each)}" for each in range(ROWS)], "id"),
         ("id", DISTINCT + 0.5, "number"),
         ("salary", DISTINCT, "number"),
         ("paid", DISTINCT, "number"),
         ("LIPID", DISTINCT, "number"),
-        ("year", np.arange(ROWS) + 1950, "number"),
+        ("season", np.arange(ROWS) + 1950, "number"),
         ("store_id", DISTINCT[np.arange(ROWS) % 4], "category"),
         ("ticked", [1, None] * 30, "number"),
         ("ticked", ["x", None] * 30, "category"),
@@ -53,7 +57,7 @@ def test_kinds(name, cells, expected):
 def test_options_and_a_lone_column_override_the_look_of_an_id():
     assert kind("id", DISTINCT, keep=["id"]) == "number"
     assert kind("salary", DISTINCT, drop=["salary"]) == "dropped"
-    assert survey(pd.DataFrame({"x": np.arange(ROWS)}))[0].kind == "number"
+    assert survey(pd.DataFrame({"dose": np.arange(ROWS)}))[0].kind == "number"
     assert survey(pd.DataFrame({"x": ["好吃", "难吃", "还行"]}))[0].kind == "text"
     with pytest.raises(ValueError, match="'absent'"):
         kind("id", DISTINCT, drop=["absent"])

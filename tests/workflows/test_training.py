@@ -11,7 +11,7 @@ from support import clouds, documents, wave
 
 from widemargin import workflows
 from widemargin.formats.dataset import DataError
-from widemargin.workflows import train, training
+from widemargin.workflows import train, trainer
 from widemargin.workflows.folds import make_splits
 
 
@@ -63,7 +63,7 @@ def test_novelty_needs_no_target_and_sets_labels_aside(table, tmp_path):
 
 @pytest.mark.parametrize(("most", "method", "rows"), [(999, "5-fold", 300), (99, "held-out", 60)])
 def test_figures_come_from_unseen_rows(table, monkeypatch, most, method, rows):
-    monkeypatch.setattr(training, "MOST_ROWS_FOR_FOLDS", most)
+    monkeypatch.setattr(trainer, "MOST_ROWS_FOR_FOLDS", most)
     report = train(table(*clouds(300, 10, distance=1e-9)), gamma=5)
     assert report["training_error_rate"] == 0 and report["error_rate"] > 0.35
     assert method in report["method"] and report["measured_rows"] == rows

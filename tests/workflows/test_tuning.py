@@ -5,7 +5,7 @@ from support import clouds, documents
 
 import widemargin as wm
 from widemargin.formats.dataset import DataError
-from widemargin.workflows import info, train, training, tuning
+from widemargin.workflows import info, train, trainer, tuning
 
 
 @pytest.fixture
@@ -41,7 +41,7 @@ def test_tuning_helps_and_is_measured_by_outer_folds(stripes, searched, tmp_path
 
 
 def test_a_large_file_is_searched_once_and_a_given_value_stays(stripes, searched, monkeypatch):
-    monkeypatch.setattr(training, "MOST_ROWS_FOR_NESTED_FOLDS", 100)
+    monkeypatch.setattr(trainer, "MOST_ROWS_FOR_NESTED_FOLDS", 100)
     report = train(stripes, tune=True, C=7, proba=True)
     assert searched == [(160, None)] and report["measured_rows"] == 40
     assert report["model"]["parameters"]["C"] == 7 and report.model.estimator_.shape_fit_[0] == 200

@@ -20,7 +20,11 @@ SAMPLE = 200  # different values, by which text is judged
 _ID_WORDS = "id", "uid", "uuid", "idx", "identifier", "rownames", "rowid"
 _ID_NAME = re.compile(
     rf"(?i:(^|[\W_])({'|'.join(_ID_WORDS)})$|^id[\W_]|^(index|no\.?|nr\.?|#|unnamed: 0)$)"
-    r"|[^A-Z]I[Dd]$|(编号|序号|学号|工号|单号|账号|编码|編號|序號)$"
+    r"|[^A-Z]I[Dd]$|(编号|序号|学号|工号|单号|考号|卡号|账号|证号|手机号|编码|編號|序號)$"
+)
+_SERIAL_NAME = re.compile(r"(?i:(^|[\W_])(no|nr|number|key|code|serial))\.?$|[a-z](No|Number|Key)$")
+_AXIS_NAME = re.compile(
+    r"(?i)^[xt]\d?$|(^|[\W_])(age|time|year|month|week|day|hour)s?($|[\W_])|[年月日天时]"
 )
 _WHOLE = re.compile(r"([+-]?\d{1,30})(\.0*)?")
 
@@ -49,6 +53,17 @@ def has_id_name(name: str) -> bool:
     return _ID_NAME.search(name.strip()) is not None
 
 
+def _is_numbering(name: str, values: np.ndarray) -> bool:
+    """Measurements are not all different whole numbers that nearly fill their range, unless they
+    are steps of time or along an axis."""
+    low, high = values.min(), values.max()
+    is_full = high < low + 1.5 * len(values) and not (low >= 1800 and high <= 2100)
+    is_suspect = (is_full and not _AXIS_NAME.search(name)) or _SERIAL_NAME.search(name)
+    if not is_suspect or len(values) <= FEW or (values != np.rint(values)).any():
+        return False
+    return len(np.unique(values)) == len(values)
+
+
 def _number_kind(name: str, values: np.ndarray) -> str:
     present = values[~np.isnan(values)]
     if not len(present):
@@ -59,12 +74,7 @@ def _number_kind(name: str, values: np.ndarray) -> str:
         if (present != np.rint(present)).any():
             return "number"
         return "id" if 2 * len(np.unique(present)) > len(present) else "category"
-    # Row numbers, in any order. A named run from elsewhere, such as of years, is a measurement.
-    low, count = present.min(), len(values)
-    may_count = low in (0, 1) or re.fullmatch(r"column \d+", name)
-    if may_count and count > FEW and low % 1 == 0 and present.max() == low + count - 1:
-        return "id" if np.array_equal(np.sort(values), low + np.arange(count)) else "number"
-    return "number"
+    return "id" if _is_numbering(name, values) else "number"
 
 
 def _count_words(text: str) -> float:

@@ -56,8 +56,7 @@ def model_facts(model: PreparedModel) -> dict[str, Any]:
         facts["classes"] = model.classes_.tolist()
     facts["model"] = _machine(model)
     if search := search_of(model):
-        best = {name: float(value) for name, value in search["best"].items()}
-        facts["tuning"] = {"trials": len(search["params"]), "best": best}
+        facts["tuning"] = {"trials": len(search["params"]), "best": search["best"]}
     return facts
 
 

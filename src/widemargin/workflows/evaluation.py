@@ -36,9 +36,9 @@ def _draw(
     figures: Sequence[str],
     path: Place,
 ) -> None:
-    from widemargin.workflows.pictures import Scene, draw, save_picture  # Matplotlib is slow.
+    from widemargin.workflows.pictures import Scene, draw  # Matplotlib is slow to import.
 
-    save_picture(draw(Scene(model, examples, examples, *measured), figures, path), path)
+    draw(Scene(model, examples, examples, *measured), figures, path)
 
 
 def evaluate(

@@ -15,7 +15,7 @@ from widemargin.formats.libsvm.data import SparseRows
 from widemargin.formats.table import Table
 from widemargin.formats.target import choose_target
 from widemargin.preparation.cells import Cells
-from widemargin.preparation.columns import identity
+from widemargin.preparation.columns import has_id_name, identity
 from widemargin.preparation.faults import CellError
 from widemargin.preparation.model import Origin, PreparedModel
 from widemargin.workflows.settings import Settings
@@ -111,9 +111,15 @@ def _read_features(
 ) -> tuple[pd.DataFrame, np.ndarray | None, dict[str, Any]]:
     drop, keep = (_find_columns(table, f"--{n}", getattr(settings, n)) for n in ("drop", "keep"))
     grouping = _find_columns(table, "--groups", settings.groups or ())
-    drop = [name for name in dict.fromkeys(drop + grouping) if name != target]
+    if target in (drop := list(dict.fromkeys(drop + grouping))):
+        raise DataError(
+            f"{table.source}: {table.title(target)} is the target, so it cannot be left out or "
+            "make groups. Name another with --target."
+        )
     texts = table.frame.select_dtypes(exclude=float).columns
-    table.refuse_stray_text(name for name in texts if name not in (*drop, *keep))
+    table.refuse_stray_text(
+        name for name in texts if name not in (*drop, *keep) and not has_id_name(name)
+    )
     frame = table.frame if len(rows) == len(table.frame) else table.frame.iloc[rows]
     groups = _number_groups(frame[list(dict.fromkeys(grouping))]) if grouping else None
     preparation = {"drop": drop, "keep": [name for name in keep if name != target]}

@@ -26,6 +26,7 @@ from widemargin.workflows.outputs import NOT_TEXT
 from widemargin.workflows.targets import Source, Target, has_answers
 
 TABLES = ".csv", ".tsv", *NOT_TEXT
+UNNAMED_TARGET = ""  # of a model from Python, which takes it to come last
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Template:
     width: int
     task: str
     classes: np.ndarray | None
-    fills_gaps: bool
+    fills_gaps: bool = True
 
 
 @dataclass(frozen=True)
@@ -54,17 +55,19 @@ def _by_place(names: list[str], has_header: bool) -> list[str]:
     return [f"column {number}" for number in range(1, int(last[1]) + 1)]
 
 
-def _match_places(table: Table, origin: Origin, names: list[str], target: str | None) -> dict:
+def _match_places(
+    table: Table, origin: Origin, names: list[str], target: str | None
+) -> dict[str, str]:
     trained, given = _by_place(names, origin.has_header), _by_place(table.names, table.has_header)
     features = [name for name in trained if name != origin.target]
     if target is not None:
         given = [name for name in given if name != target]
     elif len(given) == len(features) + 1:
-        features = trained if origin.target else [*features, ""]
+        features = trained if origin.target else [*features, UNNAMED_TARGET]
     if len(given) != len(features):
         raise DataError(
-            f"{table.source}: it has {len(given)} columns, but the model needs {len(features)}, or "
-            f"{len(features) + 1} with the target. Give them as in training"
+            f"{table.source}: the model needs {len(features)} columns, or {len(features) + 1} with "
+            f"the target, not {len(given)}. Give them as in training"
             + (", under their names." if origin.has_header else ".")
         )
     return dict(zip(features, given, strict=True))
@@ -122,7 +125,7 @@ def _find_target(table: Table, origin: Origin, names: dict[str, str]) -> str | N
     if origin.target:
         return names.get(origin.target)
     if not (origin.has_header and table.has_header):
-        return names.get("")
+        return names.get(UNNAMED_TARGET)
     # A model from Python names no target, so it is the one column that the model does not know.
     others = set(table.names) - set(names.values())
     return others.pop() if len(others) == 1 else None

@@ -1,6 +1,5 @@
 """Drawing figures side by side into a file, with no display."""
 
-import io
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -122,7 +121,7 @@ class Scene:
         return "Tuning"
 
 
-def draw(scene: Scene, figures: Sequence[str], path: str | PathLike[str]) -> bytes:
+def draw(scene: Scene, figures: Sequence[str], path: str | PathLike[str]) -> None:
     across = min(len(figures), 2)
     down = math.ceil(len(figures) / across)
     page = Figure((PANEL[0] * across, PANEL[1] * down), layout="constrained")
@@ -132,10 +131,5 @@ def draw(scene: Scene, figures: Sequence[str], path: str | PathLike[str]) -> byt
             ax.set_title(getattr(scene, name)(ax), **literal_text())
         except ValueError as error:
             raise DataError(f"{path}: {error} Choose another --figure than {name}.") from None
-    page.savefig(picture := io.BytesIO(), format=Path(path).suffix[1:].lower(), dpi=130)
-    return picture.getvalue()
-
-
-def save_picture(picture: bytes, path: str | PathLike[str]) -> None:
     with writing(path), replacing(path) as file:
-        file.write(picture)
+        page.savefig(file, format=Path(path).suffix[1:].lower(), dpi=130)

@@ -23,8 +23,11 @@ MOST_STEPS = 6  # in each direction
 class LinearSearch(BaseEstimator):
     """Walks C down and up from the machine's own for as long as the score improves."""
 
-    def __init__(self, machine: Any, cv: list[Split], scoring: str, max_time: float | None) -> None:
+    def __init__(
+        self, machine: Any, steps: int, cv: list[Split], scoring: str, max_time: float | None
+    ) -> None:
         self.machine = machine
+        self.steps = steps
         self.cv = cv
         self.scoring = scoring
         self.max_time = max_time
@@ -43,7 +46,7 @@ class LinearSearch(BaseEstimator):
         best = self.machine.C
         scores = {best: score(best)}
         for step in 1 / STEP, STEP:
-            for _ in range(MOST_STEPS):
+            for _ in range(self.steps):
                 if (C := best * step) in scores or time.monotonic() > deadline:
                     break
                 scores[C] = score(C)
@@ -67,7 +70,7 @@ def make_search(
     if is_classifier(machine):
         scoring = "balanced_accuracy" if settings.balance else "accuracy"
     if isinstance(machine, LinearMachine):
-        return machine if settings.C else LinearSearch(machine, splits, scoring, max_time)
+        return LinearSearch(machine, 0 if settings.C else MOST_STEPS, splits, scoring, max_time)
     search = (SVCCV if is_classifier(machine) else SVRCV)(
         cv=splits, scoring=scoring, max_time=max_time
     )
