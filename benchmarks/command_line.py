@@ -1,6 +1,6 @@
 """Each command as a whole process, beside a script of pandas and scikit-learn for the same job.
 
-python benchmarks/command_line.py [--rows 300 30000]
+python benchmarks/command_line.py [--rows 300 20000]
 """
 
 import argparse
@@ -80,8 +80,8 @@ def run(arguments: list[str], folder: str, repeats: int) -> tuple[float, str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, nargs="+", default=[300, 30_000])
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--rows", type=int, nargs="+", default=[300, 20_000])
+    parser.add_argument("--repeats", type=int, default=2)
     arguments = parser.parse_args()
     print("| Rows | Command | Seconds | Script's | Ratio |\n|--:|---|--:|--:|--:|")
     for rows in arguments.rows:
