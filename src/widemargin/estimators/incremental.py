@@ -20,7 +20,7 @@ from widemargin.kernels.gram import Source
 from widemargin.solvers.smo.problem import Problem, Solution
 
 _ROWS_ONLY = "n_features_in_", "feature_names_in_"
-_HIDDEN_MODEL = "_expansion", "_normals", "_dealt", "_scheme"
+_HIDDEN_MODEL = "_expansion", "_dealt", "_scheme"
 
 
 def _obstacle(model: "Incremental") -> str | None:

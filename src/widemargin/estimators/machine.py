@@ -162,8 +162,6 @@ class KernelMachine(CallbackSupportMixin, BaseEstimator, ABC):
         self.shape_fit_ = getattr(X, "shape", (count_rows(X),))
         self.kkt_gap_ = max(each.gap for each in solutions)
         expansion, self.intercept_ = self._expand(training, vectors, weights, intercepts)
-        if isinstance(expansion, Hyperplanes):
-            self._normals = expansion.normals
         if self._is_last_fit and getattr(vectors, "size", 0) <= LARGEST_PREPARED:
             expansion.prepare(training.team)
         self._expansion = expansion
@@ -211,10 +209,11 @@ class KernelMachine(CallbackSupportMixin, BaseEstimator, ABC):
     @property
     def coef_(self) -> Any:
         """Each output's weight for each feature, with the linear kernel. Read-only."""
-        if not isinstance(getattr(self, "_expansion", None), Hyperplanes):
+        expansion = getattr(self, "_expansion", None)
+        if not isinstance(expansion, Hyperplanes):
             raise AttributeError("coef_ is only available when using a linear kernel")
-        is_sparse = sparse.issparse(self._normals)
-        normals = as_sparse(self._normals.copy()) if is_sparse else self._normals.copy()
+        is_sparse = sparse.issparse(expansion.normals)
+        normals = as_sparse(expansion.normals.copy()) if is_sparse else expansion.normals.copy()
         (normals.data if is_sparse else normals).flags.writeable = False
         return normals
 

@@ -11,7 +11,7 @@ from widemargin.estimators.training import Training
 from widemargin.kernels.functions import Kernel
 from widemargin.solvers.smo.problem import Problem, Scores
 
-NEAR_ROWS = 4  # for each support vector, that take part in an update from its start
+NEAR_ROWS = 3  # for each support vector, that take part in an update from its start
 
 
 class Standing(NamedTuple):

@@ -194,7 +194,8 @@ class Learner:
             stiffness = damping * best.squares.max() * np.eye(len(weights))
             model = _corrected(hessian + stiffness, best, other)
             visit = self._visit(_newton_step(best, model, self._p), tolerance)
-            is_better = visit.objective <= best.objective * (1 + best.solver_gap)
+            ceiling = best.objective * (1 + best.solver_gap + 1e-12)
+            is_better = visit.objective <= ceiling or visit.gap < best.gap / 2
             best, other = (visit, best) if is_better else (best, visit)
             damping *= 0.25 if is_better else 8
         return visit

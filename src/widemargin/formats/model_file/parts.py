@@ -76,8 +76,6 @@ def _sums(model: Any, stored: dict[str, Any], outputs: int) -> Expansion | Hyper
 
 def _restore_expansion(model: Any, stored: dict[str, Any]) -> None:
     model._expansion = _sums(model, stored, len(model.intercept_))
-    if "normals" in stored:
-        model._normals = stored["normals"]
 
 
 def _restore_members(model: Any, stored: dict[str, Any]) -> None:

@@ -1,7 +1,6 @@
 """Newton steps on the primal, which no scaling of the columns slows down."""
 
 import numpy as np
-from scipy.optimize import brentq
 
 from widemargin.solvers.linear.design import Design
 from widemargin.solvers.linear.loss import Loss, Point
@@ -20,6 +19,8 @@ def _step_length(
     fall: float,
 ) -> float:
     """Where the objective stops falling along `direction`, given how fast it starts to."""
+    from scipy.optimize import brentq  # It is slow to import, and most text never comes here.
+
     known = {0.0: -fall}
 
     def slope(length: float) -> float:

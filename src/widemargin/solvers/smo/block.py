@@ -22,6 +22,7 @@ from widemargin.runtime.simd import (
     multiply_add,
     store,
 )
+from widemargin.solvers.smo.problem import ROUNDING
 
 STEP = 64  # bytes handled at a time
 OVERSHOOT = 1.35  # Once steps zigzag, going past each optimum saves about a sixth of them.
@@ -56,6 +57,11 @@ def _set_barriers(block: Block, work: np.ndarray, variable: int, tilt: float) ->
     slight = tilt * (len(block.coefficient) - variable)
     work[line, variable] = slight if value < block.upper[variable] else np.inf
     work[line + 1, variable] = slight if value > block.lower[variable] else np.inf
+
+
+@inlined
+def _towards(value: float, move: float, bound: float) -> float:
+    return bound if bound - value - move <= ROUNDING * (abs(value) + move) else value + move
 
 
 @compiled
@@ -116,8 +122,8 @@ def iterate(block: Block, work: np.ndarray, tolerance: float, max_steps: int) ->
         room_i, room_j = upper[i] - coefficient[i], coefficient[j] - lower[j]
         move = (highest - work[GRADIENT, j]) / (2 * max(bend, flattest))
         move = min(move * (OVERSHOOT if steps > count + 500 else 1.0), room_i, room_j)
-        coefficient[i] = upper[i] if move == room_i else min(coefficient[i] + move, upper[i])
-        coefficient[j] = lower[j] if move == room_j else max(coefficient[j] - move, lower[j])
+        coefficient[i] = _towards(coefficient[i], move, upper[i])
+        coefficient[j] = -_towards(-coefficient[j], move, -lower[j])
         _set_barriers(block, work, i, tilt)
         _set_barriers(block, work, j, tilt)
         steps, settled = steps + 1, 0

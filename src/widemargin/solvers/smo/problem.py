@@ -15,7 +15,8 @@ from typing import NamedTuple
 import numpy as np
 
 GOLDEN_RATIO = (5**0.5 - 1) / 2  # Its multiples' fractions are spread as evenly as any.
-ROUNDING = 1e-15  # of the sizes in a sum, by which it may miss
+# A variable this near a bound, for its size, is put on it: left free, it would set the intercept.
+ROUNDING = 1e-13
 
 
 class Scores(NamedTuple):
@@ -123,11 +124,15 @@ def repair(problem: Problem) -> np.ndarray:
     point = np.minimum(np.maximum(start, problem.lower), problem.upper)
     if not any(problem.sums) and not point.any():
         return point
+    reach = point * (1 + ROUNDING)
+    point = np.where(reach > problem.upper, problem.upper, point)
+    np.copyto(point, problem.lower, where=reach < problem.lower)
     flat, lower, upper = point.reshape(-1), problem.lower.ravel(), problem.upper.ravel()
     for group, wanted in enumerate(problem.sums):
         value = flat if problem.groups is None else flat[problem.groups.ravel() == group]
         missing = wanted - value.sum()
-        if abs(missing) <= ROUNDING * np.abs(value).sum():
+        slack = ROUNDING * np.abs(value).sum()
+        if abs(missing) <= slack:
             continue
         members = np.flatnonzero(problem.group_numbers == group)
         # Free variables give way first, then those in use. Data often comes sorted, so the
@@ -137,12 +142,12 @@ def repair(problem: Problem) -> np.ndarray:
         members = members[np.argsort(scatter - np.floor(scatter) - 2 * is_free - (value != 0))]
         limit = (upper if missing > 0 else lower)[members]
         reached = np.cumsum(np.abs(limit - flat[members]))
-        whole = np.searchsorted(reached, abs(missing), side="right")
+        whole = np.searchsorted(reached, abs(missing) + slack, side="right")
         flat[members[:whole]] = limit[:whole]
         rest = abs(missing) - (reached[whole - 1] if whole else 0.0)
-        if whole < len(members):
+        if whole < len(members) and rest > slack:
             last = members[whole]
             flat[last] = np.clip(flat[last] + np.copysign(rest, missing), lower[last], upper[last])
-        elif rest > 1e-9 * abs(missing):
+        elif rest > 1e-9 * abs(missing) + slack:
             raise ValueError(f"No point within the bounds has the sum {wanted:g}.")
     return point
