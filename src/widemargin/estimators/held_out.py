@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from widemargin.kernels.expansion import Pass, Weights, by_tasks
+from widemargin.kernels.expansion import Weights, by_tasks, make_pass
 from widemargin.kernels.gram import Gram
 from widemargin.solvers.smo.problem import Solution
 from widemargin.solvers.smo.rounding import rounding_unit
@@ -47,7 +47,7 @@ def score_rows(
         > tolerance
     ):
         gram = gram.widened()
-    sweeps = Pass(gram, weights, vectors)
+    sweeps = make_pass(gram, weights, vectors)
 
     def by_row(index: np.ndarray) -> np.ndarray:
         return finish(sweeps.sums(gram.rows, index, gram.team) + levels[:, None], index).T

@@ -3,7 +3,7 @@
 import math
 import threading
 from collections.abc import Callable
-from functools import partial
+from functools import partial, singledispatch
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -105,8 +105,16 @@ class Pass:
         return self.sums(self.evaluator.arrange(X, team), np.arange(count_rows(X)), team).T
 
 
+@singledispatch
+def make_pass(gram: Gram, weights: Weights, vectors: np.ndarray | None = None) -> Pass:
+    """A pass that computes where `gram` does."""
+    return Pass(gram, weights, vectors)
+
+
 class Expansion:
     """Evaluates in float32 only where that is known to be harmless, whatever the batch."""
+
+    _gram_type = Gram
 
     def __init__(self, kernel: Source, vectors: Any, weights: Weights, tolerance: float) -> None:
         """Sums stay within `tolerance` of float64's. With 0, float32 is never used."""
@@ -126,10 +134,10 @@ class Expansion:
                 return
             count = count_rows(self.vectors)
             may_narrow = self._tolerance > 0 and count > SAMPLE
-            gram = Gram.of(self._kernel, self.vectors, team, may_narrow=may_narrow)
-            passes = [Pass(gram, self._weights)]
+            gram = self._gram_type.of(self._kernel, self.vectors, team, may_narrow=may_narrow)
+            passes = [make_pass(gram, self._weights)]
             if gram.dtype is np.float32:
-                passes.append(Pass(gram.widened(), self._weights))
+                passes.append(make_pass(gram.widened(), self._weights))
                 # Errors are largest where support vectors crowd, or where they are largest.
                 spread = np.arange(SAMPLE * 3 // 4) * count // (SAMPLE * 3 // 4)
                 largest = np.argpartition(gram.scales, -(SAMPLE // 4))[-(SAMPLE // 4) :]

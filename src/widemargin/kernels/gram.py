@@ -77,7 +77,7 @@ class Gram:
             return self
         with self._lock:
             if self._wide is None:
-                self._wide = Gram(self.evaluator.in_precision(np.float64), self.X, self.team)
+                self._wide = type(self)(self.evaluator.in_precision(np.float64), self.X, self.team)
             return self._wide
 
     def filler(self, left: np.ndarray) -> Sweep:

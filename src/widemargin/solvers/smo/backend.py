@@ -47,8 +47,11 @@ class Workspace(Protocol):
 
     def survey(self) -> Survey: ...
 
-    def step(self, order: Order) -> Round:
+    def step(self, order: Order) -> None:
         """Solve a block of the last survey's worst violators, and update."""
+
+    def last_round(self) -> Round:
+        """What that came to. Until it is asked, a backend may gather other problems' steps."""
 
     def shrink(self) -> None:
         """Put the last survey's idle rows to sleep."""

@@ -174,7 +174,7 @@ class CpuWorkspace:
                 gram.fill(self._updater.rows[places], matrix)
         return matrix
 
-    def step(self, order: Order) -> Round:
+    def step(self, order: Order) -> None:
         awake, pulls, groups = self._awake, self._pulls, len(self._problem.sums)
         used = int(np.count_nonzero(self._weights))
         chosen = pulls.choose(order.size, self._kept, max(used - pulls.free, 0) / max(used, 1))
@@ -207,7 +207,10 @@ class CpuWorkspace:
             if not costs[1]:
                 pace = (time.perf_counter() - started) / modelled
                 self._pace = min(self._pace or pace, pace)
-        return Round(steps + smo_steps, len(moved), *costs)
+        self._round = Round(steps + smo_steps, len(moved), *costs)
+
+    def last_round(self) -> Round:
+        return self._round
 
     def _update_from_block(
         self, matrix: np.ndarray, moved: np.ndarray, changes: np.ndarray

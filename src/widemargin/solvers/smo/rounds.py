@@ -40,6 +40,10 @@ def block_size(survey: Survey, entry_cost: float, last_moved: float) -> int:
     return survey.variables if is_nearly_all else int(size)
 
 
+def _enough_steps(size: int) -> int:
+    return STEPS_PER_VARIABLE * max(size, 250)
+
+
 class Run:
     """One problem, advanced a round at a time."""
 
@@ -51,10 +55,13 @@ class Run:
         self._newton_budget, self._last_moved = 0.0, math.inf
         # Shrinking waits until idle rows have cost as much as it would (ski rental).
         self._waste = self._price = 0.0
+        self._stepped_from: tuple[Survey, int] | None = None
 
     def advance(self) -> bool:
         """Do the next piece of work. Returns False once there is none."""
         space, judge = self._space, self._judge
+        if self._stepped_from:
+            self._take_stock(*self._stepped_from)
         survey = space.survey()
         self.gap = survey.gap
         if self._cut_short:
@@ -103,15 +110,17 @@ class Run:
         if len(self._problem.rows) <= TINY:
             tolerance /= 100
         tolerance = max(tolerance, self._judge.floor / 2)
-        enough = STEPS_PER_VARIABLE * max(size, 250)
-        steps = int(min(enough, self._limits.steps - self._steps))
+        steps = int(min(_enough_steps(size), self._limits.steps - self._steps))
         order = Order(size, tolerance, steps, self._newton_budget, self._limits.deadline)
-        done = self._space.step(order)
+        self._space.step(order)
+        self._stepped_from = survey, size
 
+    def _take_stock(self, survey: Survey, size: int) -> None:
+        done, self._stepped_from = self._space.last_round(), None
         self._steps, self._rounds = self._steps + done.steps, self._rounds + 1
         self._waste += survey.idle * (done.repeat_cost + SURVEY_COST)
         self._price, self._last_moved = done.restart_cost + SHRINK_COST, done.moved
-        if done.steps >= enough:
+        if done.steps >= _enough_steps(size):
             self._newton_budget = max(4 * self._newton_budget, NEWTON_BUDGET * size * size)
         if self._newton_budget or not done.moved or self._rounds % 4 == 0:
             self._judge.watch(has_moved=done.moved > 0)
