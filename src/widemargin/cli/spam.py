@@ -1,5 +1,7 @@
 """`widemargin spam`. It runs for each mail delivered, so it uses argparse, which loads quickly."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -221,6 +223,9 @@ def main(arguments: Sequence[str]) -> int:
         sys.stdout, io.TextIOWrapper
     ):  # A console's code page may lack a token's letters.
         sys.stdout.reconfigure(errors="backslashreplace")
+    atexit.register(
+        gc.freeze
+    )  # Collecting the solver's modules would take a tenth of a correction.
     try:
         code = _run(arguments)
         sys.stdout.flush()

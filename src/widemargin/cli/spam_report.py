@@ -5,7 +5,8 @@ from collections import defaultdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from widemargin.spam.filtering import Explanation, Learned, Stats
+from widemargin.spam.filtering import Explanation, Stats
+from widemargin.spam.learning import Learned
 from widemargin.spam.model import Result
 from widemargin.workflows.wording import printable
 

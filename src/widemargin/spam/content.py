@@ -19,6 +19,8 @@ MOST_FIELDS, FIELD_LENGTH = 200, 1000
 PART_BYTES, TEXT_LENGTH, LINKS_LENGTH = 200_000, 10_000, 2000
 
 _CONTAINER = re.compile(rb"\ncontent-type:\s*(?:multipart|message)/")
+_BASE64 = re.compile(r"\s*[A-Za-z0-9+/=]+[ \t]*(?:\n|$)")
+_EMPTY_LINES = re.compile("\n\n\n\n+")
 # Tags that may fall inside a word.
 _INLINE = "a", "b", "big", "em", "font", "i", "s", "small", "span", "strong", "sub", "sup", "u"
 
@@ -35,7 +37,7 @@ class Content(NamedTuple):
 
 class _BoundedFields(Compat32):
     def header_fetch_parse(self, name: str, value: str) -> str:
-        return value[:FIELD_LENGTH]
+        return value[:FIELD_LENGTH].strip()
 
 
 _PARSER = BytesParser(policy=_BoundedFields())
@@ -43,16 +45,24 @@ _PARSER = BytesParser(policy=_BoundedFields())
 
 def _tidy(text: str) -> str:
     """Short lines keep their layout, which says something of the sender."""
-    lines = text.lstrip()[: 4 * TEXT_LENGTH].splitlines()
-    return re.sub(r"\n\n\n\n+", "\n\n\n", "\n".join(map(str.rstrip, lines)))[:TEXT_LENGTH].rstrip()
+    text = "\n".join(map(str.rstrip, text.lstrip()[: 4 * TEXT_LENGTH].splitlines()))
+    return _EMPTY_LINES.sub("\n\n\n", text)[:TEXT_LENGTH].rstrip()
 
 
-def _bounded(mail: bytes) -> bytes:
+def _parse(mail: bytes) -> Message:
     mail = mail[:MOST_BYTES].replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    if len(mail) > MOST_LINES:
+    if mail.count(b"\n") > MOST_LINES:
         mail = b"\n".join(mail.split(b"\n", MOST_LINES)[:MOST_LINES])
-    excess = next(islice(_CONTAINER.finditer(mail.lower()), MOST_CONTAINERS, None), None)
-    return mail[: excess.start()] if excess else mail
+    containers = list(islice(_CONTAINER.finditer(b"\n" + mail.lower()), MOST_CONTAINERS + 1))
+    if not containers:  # The parser would go through the body line by line, to no end.
+        header, _, body = mail.partition(b"\n\n")
+        parsed = _PARSER.parsebytes(header)
+        if not parsed.get_payload():
+            parsed.set_payload(body.decode("ascii", "surrogateescape"))
+            return parsed
+    return _PARSER.parsebytes(
+        mail[: containers[-1].start()] if containers[MOST_CONTAINERS:] else mail
+    )
 
 
 def _field_text(value: str, charset: str | None) -> str:
@@ -81,23 +91,21 @@ def _read_html(html: str) -> tuple[str, list[str]]:
     links = root.xpath("//@href", smart_strings=False) + root.xpath("//@src", smart_strings=False)
     etree.strip_elements(root, "script", "style", with_tail=False)
     etree.strip_tags(root, *_INLINE)
-    return "\n".join(filter(None, (" ".join(each.split()) for each in root.itertext()))), links
+    pieces = map(str.split, root.itertext())
+    return "\n".join(map(" ".join, filter(None, pieces))), links
 
 
 def _part_text(part: Message) -> str:
-    encoding = part.get("content-transfer-encoding", "").strip().lower()
-    del part["content-transfer-encoding"]
-    written = part.get_payload(decode=True)
-    assert isinstance(written, bytes)
-    # Gateways decode a body and leave its label. Base64 has no lines of words.
-    if encoding != "base64" or (written[:200].isascii() and b" " not in written[:200].strip()):
-        part["content-transfer-encoding"] = encoding
+    # Gateways decode a body and leave its label.
+    is_base64 = part.get("content-transfer-encoding", "").lower() == "base64"
+    if is_base64 and not _BASE64.match(str(part.get_payload())):
+        del part["content-transfer-encoding"]
     content = part.get_payload(decode=True)
     assert isinstance(content, bytes)
     return to_text(content[:PART_BYTES], part.get_content_charset())
 
 
-def _parse(mail: Message) -> Content:
+def _content(mail: Message) -> Content:
     charset = mail.get_content_charset()
     fields = [
         (name.lower()[:100], _field_text(value[:FIELD_LENGTH], charset))
@@ -117,13 +125,12 @@ def _parse(mail: Message) -> Content:
                 text, addresses = _read_html(text)
                 links += addresses
             texts.append(_tidy(text))
-    return Content(fields, _tidy("\n".join(texts)), " ".join(links)[:LINKS_LENGTH])
+    return Content(fields, "\n".join(texts)[:TEXT_LENGTH], " ".join(links)[:LINKS_LENGTH])
 
 
 def read_mail(mail: bytes) -> Content:
-    mail = _bounded(mail)
     try:
-        return _parse(_PARSER.parsebytes(mail))
+        return _content(_parse(mail))
     except (ValueError, LookupError, TypeError, RecursionError):
         # The email package raises these on some malformed parameters.
         return Content.of_text(to_text(mail[:PART_BYTES]))

@@ -6,9 +6,12 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from widemargin.spam.calibration import calibrate
+from widemargin.spam.labels import Labels
 from widemargin.spam.model import Cutoffs, Result, count_verdicts
-from widemargin.spam.sources import Messages, labelled
-from widemargin.spam.training import FOLDS, Machine, fold_of, pack
+from widemargin.spam.packing import pack_message
+from widemargin.spam.sources import Messages
+from widemargin.spam.training import FOLDS, Machine, folds_of
+from widemargin.spam.workers import shared_map
 
 
 @dataclass(frozen=True)
@@ -48,17 +51,12 @@ def evaluate(
     ham_cutoff: float | None = None,
 ) -> Evaluation:
     """Cross-validate in 5 folds. A repeated message counts once, and not if its labels differ."""
-    cutoffs, read = Cutoffs(spam_cutoff, ham_cutoff).checked(), {True: 0, False: 0}
-    given: dict[bytes, set[bool]] = {}
-    found: dict[bytes, tuple[str, bytes]] = {}
-    for message, label in labelled(spam, ham):
-        read[label] += 1
-        identity = message.identity()
-        given.setdefault(identity, set()).add(label)
-        if identity not in found:
-            found[identity] = message.source, pack(message.content())
-    identities = [identity for identity in given if len(given[identity]) == 1]
-    is_spam = np.array([True in given[identity] for identity in identities], bool)
+    cutoffs, labels = Cutoffs(spam_cutoff, ham_cutoff).checked(), Labels(spam, ham)
+    messages = (message for _, message in labels.distinct())
+    digests = [(message.source, packed) for message, packed in shared_map(pack_message, messages)]
+    found = dict(zip(labels.is_spam, digests, strict=True))
+    identities = [identity for identity in found if labels.is_spam[identity] is not None]
+    is_spam = np.array([labels.is_spam[identity] for identity in identities], bool)
     count = int(min(is_spam.sum(), (~is_spam).sum(), FOLDS))
     if count < 2:
         raise ValueError(
@@ -67,17 +65,16 @@ def evaluate(
         )
     # Dealt out in turn, so that each fold has its share of each label.
     order = sorted(range(len(identities)), key=lambda row: (is_spam[row], identities[row][1:]))
-    outer, inner = np.argsort(order) % count, np.array(list(map(fold_of, identities)))
+    outer, inner = np.argsort(order) % count, folds_of(identities)
     sources, packed = zip(*map(found.get, identities), strict=True)
     machine, duals = Machine(packed, is_spam), np.zeros(len(identities))
     results: dict[int, Result] = {}
     for fold in range(count):
         is_used = outer != fold
-        duals = machine.fit(is_used, duals)
-        held_out = machine.held_out_scores(is_used, duals, inner, range(FOLDS))
+        duals, held_out = machine.fit(is_used, duals, inner, range(FOLDS))
         calibration = calibrate(held_out[is_used], is_spam[is_used])
         scores = machine.scores(machine.normal(duals), ~is_used).tolist()
         for row, score in zip((~is_used).nonzero()[0].tolist(), scores, strict=True):
             results[row] = calibration.judge(score, cutoffs, sources[row])
     ordered = [results[row] for row in sorted(results)]
-    return Evaluation(ordered, is_spam, count, read[True], read[False])
+    return Evaluation(ordered, is_spam, count, labels.spam_read, labels.ham_read)

@@ -6,6 +6,7 @@ Importing NumPy would take most of the time that scoring one message is allowed.
 import re
 import struct
 from collections.abc import Sequence
+from functools import cache
 from math import sqrt
 from typing import NamedTuple
 from zlib import crc32
@@ -33,7 +34,7 @@ _SPAM_TAG = re.compile(
     r"[\[{(*]{1,5} ?(?:possible |suspected )?(?:spam|junk)\b[^\]})*]{0,12}[\]})*]+ ?", re.IGNORECASE
 )
 # People keep old ham and only recent spam, so a date would look like evidence.
-_DATE = re.compile(r"(?:\w\w\w, )?\d\d? \w\w\w \d{2,4} \d\d?:\d\d(?::\d\d)?")
+_DATE = re.compile(r" \d\d? \w\w\w \d{2,4} \d\d?:\d\d(?::\d\d)?")
 _DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"000000000")
 
 
@@ -45,68 +46,82 @@ class Block(NamedTuple):
     codes: int  # a number for each unit, 64 bits apart
     factors: tuple[int, ...]  # odd, and under 2^31
 
-    def slots(self) -> tuple[int, ...]:
-        """For each run in turn, bits 12 to 31 of its codes times the factors.
+    def lanes(self) -> bytes:
+        """64 bits for each run in turn. Its slot is bits 12 to 31 of its codes times the factors.
 
         One product of long integers is the convolution that gives all those sums.
         """
         length, count = len(self.factors), len(self.units) - len(self.factors) + 1
         if count < 1:
-            return ()
+            return b""
         sums = self.codes * sum(factor << 64 * place for place, factor in enumerate(self.factors))
-        mask = int.from_bytes((SLOTS - 1).to_bytes(8, "little") * count, "little")
-        slots = (sums >> 64 * (length - 1) + 12) & mask
-        return struct.unpack(f"<{count}Q", slots.to_bytes(8 * count, "little"))
+        slots = (sums >> 64 * (length - 1) + 12) & _mask(count.bit_length())
+        return slots.to_bytes(8 * len(self.units), "little")[: 8 * count]
+
+    def slots(self) -> tuple[int, ...]:
+        lanes = self.lanes()
+        return struct.unpack(f"<{len(lanes) // 8}Q", lanes)
 
     def run(self, place: int) -> str:
         units = self.units[place : place + len(self.factors)]
         return units if isinstance(units, str) else " ".join(units)
 
 
-def _token_codes(tokens: list[str]) -> int:
-    encoded = "\n".join(tokens).encode("utf-8", "replace").splitlines()
-    return int.from_bytes(struct.pack(f"<{len(encoded)}Q", *map(crc32, encoded)), "little")
+@cache
+def _mask(bits: int) -> int:
+    return int.from_bytes((SLOTS - 1).to_bytes(8, "little") * 2**bits, "little")
 
 
-def _spelling(name: str, text: str, factors: tuple[int, ...]) -> Block:
+def _tokens(name: str, tokens: list[str], factor: int) -> Block:
+    encoded = " ".join(tokens).encode("utf-8", "replace").split()
+    codes = struct.pack(f"<{len(encoded)}Q", *map(crc32, encoded))
+    return Block(name, tokens, int.from_bytes(codes, "little"), (factor,))
+
+
+def _spelling(name: str, text: str, *factors: int) -> Block:
     text = text.encode("utf-8", "replace").translate(_DIGITS_TO_ZERO).decode()
     narrow, wide = text.encode("utf-32-le"), bytearray(8 * len(text))
-    for byte in range(3):
+    for byte in range(1 if text.isascii() else 3):
         wide[byte::8] = narrow[byte::4]
     return Block(name, text, int.from_bytes(wide, "little"), factors)
 
 
+def _header(fields: list[tuple[str, str]]) -> tuple[str, list[str]]:
+    """Its text, and its tokens, each after its field's name. The name alone is one too."""
+    # All fields go through the tokenizer at once, with a NUL between them.
+    joined = " \0 ".join(value[:FIELD_LENGTH].replace("\0", "") for _, value in fields)
+    joined = _DATE.sub("", f" {joined} ")
+    spaced = " ".join(["", *tokenize(joined), ""])
+    lines, tokens = [], []
+    for (name, _), value, words in zip(
+        fields, joined.split("\0"), spaced.split("\0"), strict=False
+    ):
+        lines.append(f"{name}:{value.strip()}")
+        tokens.append(words.replace(" ", f" {name}:"))
+    return "\n".join(lines), "".join(tokens).split()
+
+
 def blocks(content: Content) -> list[Block]:
-    subject, lines, field_tokens = "", [], []
-    for name, value in content.fields:
-        if name in _FIELD_NAMES:
-            if name == "subject":
-                subject = value = _SPAM_TAG.sub("", value)
-            value = value[:FIELD_LENGTH]
-            if ":" in value:
-                value = _DATE.sub("", value)
-            prefix = name + ":"
-            lines.append(prefix + value)
-            field_tokens += [prefix, *map(prefix.__add__, tokenize(value))]
-    text = f"{subject}\n{content.text}".strip()
-    words, links = tokenize(text), tokenize(content.links)
-    word_codes = _token_codes(words)
+    fields = [
+        (name, _SPAM_TAG.sub("", value) if name == "subject" else value)
+        for name, value in content.fields
+        if name in _FIELD_NAMES
+    ]
+    header, header_tokens = _header(fields)
+    text = f"{dict(fields).get('subject', '')}\n{content.text}".strip()
+    words = _tokens("word", tokenize(text), 0x5BD1E995)
     return [
-        Block("word", words, word_codes, (0x5BD1E995,)),
-        Block("pair", words, word_codes, (0x6C8E9CF5, 0x4F1BBCDD)),
-        _spelling("spelling", text[:SPELLING_LENGTH], (0x7FEB352D, 0x45D9F3B1, 0x63D83595)),
-        Block("link", links, _token_codes(links), (0x72B5A3C7,)),
-        Block("header", field_tokens, _token_codes(field_tokens), (0x58F38DED,)),
+        words,
+        Block("pair", words.units, words.codes, (0x6C8E9CF5, 0x4F1BBCDD)),
+        _spelling("spelling", text[:SPELLING_LENGTH], 0x7FEB352D, 0x45D9F3B1, 0x63D83595),
+        _tokens("link", tokenize(content.links), 0x72B5A3C7),
+        _tokens("header", header_tokens, 0x58F38DED),
         _spelling(
             "header spelling",
-            "\n".join(lines)[:HEADER_SPELLING_LENGTH],
-            (0x4CF5AD43, 0x7A3C91E7, 0x51ED270B, 0x6935B8A9),
+            header[:HEADER_SPELLING_LENGTH],
+            *(0x4CF5AD43, 0x7A3C91E7, 0x51ED270B, 0x6935B8A9),
         ),
     ]
-
-
-def features(content: Content) -> list[set[int]]:
-    return [set(block.slots()) for block in blocks(content)]
 
 
 def values(sizes: Sequence[int]) -> list[float]:

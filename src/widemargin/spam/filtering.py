@@ -3,22 +3,19 @@
 import math
 import os
 from collections.abc import Iterator
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
 from widemargin.spam import header
+from widemargin.spam.labels import Labels
+from widemargin.spam.learning import Learned, learn, settle
 from widemargin.spam.message import AnyMessage, Message
 from widemargin.spam.model import Cutoffs, Evidence, Model, Result, count_verdicts
-from widemargin.spam.sources import Messages, each_message, labelled
-from widemargin.spam.store import Store, Summary, default_path, opened
+from widemargin.spam.sources import Messages, each_message
+from widemargin.spam.store import Summary, default_path, opened
 
-
-class Learned(NamedTuple):
-    spam: int  # messages read
-    ham: int
-    new: int
-    corrected: int  # stored before under the other label
-    contradictory: int  # given under both labels, and so left as they were
+WORTH_NUMPY = 100  # messages, after which a batch is likely to repay the time of importing it
 
 
 class Explanation(NamedTuple):
@@ -34,14 +31,6 @@ class Stats(NamedTuple):
     spam_cutoff: float | None  # a probability; None while too little is known
     ham_cutoff: float | None
     expected: dict[str, dict[str, int]]  # by label, the verdicts on messages held out of training
-
-
-def _update(store: Store, changes: int) -> None:
-    summary = store.summary()
-    if changes or not (summary and summary.is_current):
-        from widemargin.spam.updating import update  # This brings in the solver, and Numba.
-
-        update(store, changes)
 
 
 class SpamFilter:
@@ -65,37 +54,14 @@ class SpamFilter:
 
     def learn(self, *, spam: Messages = (), ham: Messages = ()) -> Learned:
         """Add messages, or correct their labels. All of them are learned, or on an error none."""
-        read = {True: 0, False: 0}
-        before: dict[bytes, bool | None] = {}  # None for a new message
-        given: dict[bytes, set[bool]] = {}
         with opened(self.path, is_writing=True, may_create=True) as store:
-            for message, is_spam in labelled(spam, ham):
-                read[is_spam] += 1
-                identity = message.identity()
-                if identity not in given:
-                    before[identity] = store.label(identity)
-                    if before[identity] is None:
-                        store.add(identity, is_spam, message.content())
-                given.setdefault(identity, set()).add(is_spam)
-            new = corrected = contradictory = 0
-            for identity, labels in given.items():
-                if len(labels) > 1:
-                    contradictory += 1
-                    if before[identity] is None:
-                        store.remove(identity)
-                elif before[identity] is None:
-                    new += 1
-                elif before[identity] not in labels:
-                    corrected += 1
-                    store.relabel(identity, *labels)
-            _update(store, new + corrected)
-        return Learned(read[True], read[False], new, corrected, contradictory)
+            return learn(store, Labels(spam, ham))
 
     def forget(self, messages: Messages) -> int:
         """Remove messages from the store and the model. Returns how many it held."""
         with opened(self.path, is_writing=True) as store:
             count = sum(store.remove(message.identity()) for message in each_message(messages))
-            _update(store, count)
+            settle(store, count)
         return count
 
     def _model(self) -> Model:
@@ -107,7 +73,7 @@ class SpamFilter:
                     self._loaded = summary, store.model(summary)
                 return self._loaded[1]
         with opened(self.path, is_writing=True) as store:
-            _update(store, 0)
+            settle(store, 0)
         return self._model()
 
     def _judge(self, model: Model, message: Message) -> Result:
@@ -120,8 +86,15 @@ class SpamFilter:
 
     def classify_all(self, messages: Messages) -> Iterator[Result]:
         """In order, all by the model as it is now."""
-        model = self._model()
-        return (self._judge(model, message) for message in each_message(messages))
+        return self._judge_all(self._model(), each_message(messages))
+
+    def _judge_all(self, model: Model, messages: Iterator[Message]) -> Iterator[Result]:
+        yield from (self._judge(model, message) for message in islice(messages, WORTH_NUMPY))
+        if (following := next(messages, None)) is not None:
+            from widemargin.spam.packing import score_all
+
+            for message, score in score_all(model, chain([following], messages)):
+                yield model.calibration.judge(score, self._cutoffs, message.source)
 
     def filter(self, mail: bytes) -> bytes:
         """The mail with X-Spam-Flag and X-Spam-Status set, and every other byte as it was."""
@@ -147,12 +120,12 @@ class SpamFilter:
         with opened(self.path) as store:
             standings, support_vectors = store.standings(), len(store.duals())
         expected = count_verdicts(
-            (calibration.judge(each.held_out_score or 0.0, self._cutoffs), bool(each.is_spam))
-            for each in standings
+            (calibration.judge(score or 0.0, self._cutoffs), bool(is_spam))
+            for score, is_spam in zip(standings.held_out_scores, standings.is_spam, strict=True)
         )
         ham, spam = (
             calibration.probability(limit) if calibration.slope else None
             for limit in calibration.limits(self._cutoffs)
         )
-        spam_count = sum(each.is_spam for each in standings)
-        return Stats(spam_count, len(standings) - spam_count, support_vectors, spam, ham, expected)
+        counts = standings.is_spam.count(True), standings.is_spam.count(False)
+        return Stats(*counts, support_vectors, spam, ham, expected)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 from widemargin.spam.content import Content
-from widemargin.spam.features import blocks, features, values
+from widemargin.spam.features import blocks, values
 
 HAM_CUTOFF = 0.2
 
@@ -86,7 +86,7 @@ class Model(NamedTuple):
     calibration: Calibration
 
     def score(self, content: Content) -> float:
-        found, weight = features(content), self.weights.__getitem__
+        found, weight = [set(block.slots()) for block in blocks(content)], self.weights.__getitem__
         factors = values([len(slots) for slots in found])
         sums = (sum(map(weight, slots)) for slots in found)
         return self.intercept + sum(map(float.__mul__, factors, sums))

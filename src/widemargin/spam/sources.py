@@ -127,25 +127,15 @@ def read_messages(
             yield from _read(stream, os.fspath(path), lines)
 
 
-def _listed(messages: Messages) -> Iterable[AnyMessage | os.PathLike[str]]:
+def listed(messages: Messages) -> Iterable[AnyMessage | os.PathLike[str]]:
     if isinstance(messages, AnyMessage):
         raise TypeError("Give a list of messages, or a pathlib.Path to read them from.")
     return [messages] if isinstance(messages, os.PathLike) else messages
 
 
 def each_message(messages: Messages, skip: Collection[AnyPath] = ()) -> Iterator[Message]:
-    for each in _listed(messages):
+    for each in listed(messages):
         if isinstance(each, os.PathLike):
             yield from read_messages(each, skip=skip)
         else:
             yield Message.of(each)
-
-
-def labelled(spam: Messages, ham: Messages) -> Iterator[tuple[Message, bool]]:
-    """Each message, and whether it is spam. A folder of one inside the other's is read once."""
-    groups = _listed(spam), _listed(ham)
-    lists = [group for group in groups if isinstance(group, list | tuple)]
-    paths = [each for group in lists for each in group if isinstance(each, os.PathLike)]
-    for group, is_spam in zip(groups, (True, False), strict=True):
-        for message in each_message(group, paths):
-            yield message, is_spam

@@ -77,18 +77,25 @@ class Summary(NamedTuple):
         return Calibration(self.slope, self.offset, self.spam_score)
 
 
-class Standing(NamedTuple):
-    number: int
-    identity: bytes
-    is_spam: int
-    held_out_score: float | None  # None until the message is trained on
-    scored_at: int | None  # the update that gave that score
+class Standings(NamedTuple):
+    """Each has an entry for every message."""
+
+    numbers: tuple[int, ...] = ()
+    identities: tuple[bytes, ...] = ()
+    is_spam: tuple[int, ...] = ()
+    held_out_scores: tuple[float | None, ...] = ()  # None until the message is trained on
+    scored_at: tuple[int | None, ...] = ()  # None also after a change of label
 
 
 def default_path() -> Path:
     from platformdirs import user_data_path
 
     return user_data_path("widemargin", appauthor=False) / "spam.db"
+
+
+def compress(content: Content) -> bytes:
+    """As `Store.add` takes it."""
+    return zlib.compress(json.dumps(content._asdict()).encode(), 1)
 
 
 class Store:
@@ -131,18 +138,22 @@ class Store:
         row = self._run("SELECT is_spam FROM messages WHERE identity = ?", [identity]).fetchone()
         return bool(row[0]) if row else None
 
-    def standings(self) -> list[Standing]:
-        return list(map(Standing._make, self._run("SELECT * FROM messages ORDER BY number")))
+    def standings(self) -> Standings:
+        return Standings(*zip(*self._run("SELECT * FROM messages ORDER BY number"), strict=True))
 
-    def add(self, identity: bytes, is_spam: bool, content: Content) -> None:
+    def add(self, identity: bytes, is_spam: bool, content: bytes) -> int:
         insert = "INSERT INTO messages (identity, is_spam) VALUES (?, ?)"
         number = self._run(insert, (identity, is_spam)).lastrowid
-        packed = zlib.compress(json.dumps(content._asdict()).encode(), 1)
-        self._run("INSERT INTO contents VALUES (?, ?)", (number, packed))
+        assert number is not None
+        self._run("INSERT INTO contents VALUES (?, ?)", (number, content))
+        return number
 
-    def relabel(self, identity: bytes, is_spam: bool) -> None:
-        change = "UPDATE messages SET is_spam = ?, scored_at = NULL WHERE identity = ?"
-        self._run(change, (is_spam, identity))
+    def relabel(self, identity: bytes, is_spam: bool) -> bool:
+        """Returns whether that changed it."""
+        change = (
+            "UPDATE messages SET is_spam = ?, scored_at = NULL WHERE identity = ? AND is_spam = ?"
+        )
+        return bool(self._run(change, (is_spam, identity, not is_spam)).rowcount)
 
     def remove(self, identity: bytes) -> bool:
         return bool(self._run("DELETE FROM messages WHERE identity = ?", [identity]).rowcount)

@@ -10,35 +10,27 @@ from widemargin.solvers.linear.design import Design
 from widemargin.solvers.linear.driver import solve
 from widemargin.solvers.linear.loss import Point
 from widemargin.solvers.linear.margins import MarginLoss
-from widemargin.spam.content import Content
-from widemargin.spam.features import SLOTS, blocks, values
+from widemargin.spam.features import SLOTS, values
+from widemargin.spam.packing import unpack
 
 COST = 10.0
 FOLDS = 5
 TOLERANCE, FOLD_TOLERANCE = 1e-3, 1e-2
 MOST_PASSES = 1000
-_NUMBER = np.dtype("<i4")
-
-
-def pack(content: Content) -> bytes:
-    """The number of blocks, the number of slots in each, and those slots."""
-    found = [np.array(list(set(block.slots())), _NUMBER) for block in blocks(content)]
-    return np.concatenate([[len(found), *map(len, found)], *found], dtype=_NUMBER).tobytes()
 
 
 def _matrix(packed: Sequence[bytes]) -> sparse.csr_array:
-    rows = [np.frombuffer(each, _NUMBER) for each in packed]
-    sizes = [row[1 : row[0] + 1].tolist() for row in rows]
-    columns = np.concatenate([row[row[0] + 1 :] for row in rows], dtype=np.int32)
-    entries = np.array([values(each) for each in sizes], np.float32).repeat(np.ravel(sizes))
-    starts = np.cumsum([0, *map(sum, sizes)])
+    sizes, slots = zip(*map(unpack, packed), strict=True)
+    columns = np.concatenate(slots, dtype=np.int32)
+    entries = np.array(list(map(values, sizes)), np.float32).repeat(np.ravel(sizes))
+    starts = np.cumsum([0, *map(len, slots)])
     starts = starts.astype(np.int32) if len(columns) < 2**31 else starts
-    return sparse.csr_array((entries, columns, starts), (len(rows), SLOTS))
+    return sparse.csr_array((entries, columns, starts), (len(packed), SLOTS))
 
 
-def fold_of(identity: bytes) -> int:
+def folds_of(identities: Iterable[bytes]) -> np.ndarray:
     """A message keeps its fold for life, whatever the order of learning."""
-    return identity[0] % FOLDS
+    return np.array([identity[0] for identity in identities]) % FOLDS
 
 
 class Machine:
@@ -57,13 +49,13 @@ class Machine:
     def _design(self, duals: np.ndarray) -> Design:
         return self._free if duals.sum() < 0 else self._bound
 
-    def fit(
-        self, is_used: np.ndarray, duals: np.ndarray, tolerance: float = TOLERANCE
-    ) -> np.ndarray:
-        """The optimal duals, starting from these."""
+    def _solve(self, is_used: np.ndarray, duals: np.ndarray, tolerance: float) -> np.ndarray:
         loss = MarginLoss.of(self.signs, COST * is_used, None, is_squared=True)
-        point = Point(np.zeros((1, SLOTS + 1)), duals[None].copy())
-        design = self._design(duals)
+        design, start = self._design(duals), loss.feasible(duals[None])
+        point = Point(design.combine(start), start)
+        if start.any():
+            # Among thousands of rows, the solver's tolerance could overlook a single new one.
+            loss.descend(design, point, (start[0] == 0).nonzero()[0], tolerance, visits=1, seed=0)
         for _ in range(2):
             point.passes = 0
             if not solve(design, loss, point, False, tolerance, MOST_PASSES, seed=0):
@@ -80,17 +72,21 @@ class Machine:
     def scores(self, normal: np.ndarray, is_wanted: np.ndarray) -> np.ndarray:
         return self._free.times(normal[None], is_wanted.nonzero()[0])[0]
 
-    def held_out_scores(
-        self, is_used: np.ndarray, duals: np.ndarray, folds: np.ndarray, wanted: Iterable[int]
-    ) -> np.ndarray:
-        """For each used row in a wanted fold, its score when that fold is left out. Else NaN."""
-        scores = np.full(len(folds), np.nan)
+    def fit(
+        self, is_used: np.ndarray, start: np.ndarray, folds: np.ndarray, wanted: Iterable[int]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The optimal duals, found from `start`, and held-out scores.
 
-        def leave_out(fold: int) -> None:
-            is_held = is_used & (folds == fold)
-            if is_held.any():
-                normal = self.normal(self.fit(is_used & ~is_held, duals, FOLD_TOLERANCE))
+        A used row in a wanted fold gets its score when that fold is left out, and the others NaN.
+        """
+        duals, scores = np.empty(len(folds)), np.full(len(folds), np.nan)
+
+        def leave_out(fold: int | None) -> None:
+            if fold is None:
+                duals[:] = self._solve(is_used, start, TOLERANCE)
+            elif (is_held := is_used & (folds == fold)).any():
+                normal = self.normal(self._solve(is_used & ~is_held, start, FOLD_TOLERANCE))
                 scores[is_held] = self.scores(normal, is_held)
 
-        self._team.run(leave_out, wanted)
-        return scores
+        self._team.run(leave_out, [None, *wanted])
+        return duals, scores

@@ -12,12 +12,14 @@ import numpy as np
 from widemargin.spam.calibration import calibrate
 from widemargin.spam.features import SLOTS
 from widemargin.spam.model import Calibration
-from widemargin.spam.store import Standing, Store
-from widemargin.spam.training import FOLDS, Machine, fold_of, pack
+from widemargin.spam.packing import pack
+from widemargin.spam.store import Standings, Store
+from widemargin.spam.training import FOLDS, Machine, folds_of
+from widemargin.spam.workers import shared_map
 
 NEAR = 1.05  # margins from the boundary
 SMALL_STORE = 1000  # messages
-REVISITED, REVISITED_FOR_A_CHANGE = 200, 10
+REVISITED, REVISITED_FOR_A_CHANGE = 100, 10
 CHANGES_FOR_ALL_FOLDS = 20
 
 
@@ -41,53 +43,58 @@ def _plan(
     return Plan(is_chosen.nonzero()[0], wanted)
 
 
-def update(store: Store, changes: int) -> None:
-    """After `changes` messages were added, relabelled or removed."""
-    summary, standings = store.summary(), store.standings()
-    if not (summary and summary.is_current and summary.slope):
-        # There is no model to start from, or one too weak to say which messages are far.
-        store.discard_training()
-        standings, changes = store.standings(), len(standings)
-    serial = summary.updates + 1 if summary else 1
-    if len({each.is_spam for each in standings}) < 2:
-        store.discard_training()
-        store.set_model(serial, 0.0, Calibration(), bytes(4 * SLOTS))
-        return
-    _train(store, standings, changes, serial)
+def _features(store: Store, numbers: list[int], known: dict[int, bytes]) -> list[bytes]:
+    missing = [number for number in numbers if number not in known]
+    made = (packed for _, packed in shared_map(pack, map(store.content, missing)))
+    known = known | dict(zip(missing, made, strict=True))
+    return [known[number] for number in numbers]
 
 
-def _train(store: Store, standings: list[Standing], changes: int, serial: int) -> None:
-    numbers, identities, labels, scores, serials = zip(*standings, strict=True)
-    is_spam, held_out = np.array(labels, bool), np.array(scores, float)
-    folds = np.array([fold_of(identity) for identity in identities])
-    kept, last_duals = store.features(), store.duals()
+def _train(
+    store: Store, standings: Standings, changes: int, serial: int, fresh: dict[int, bytes]
+) -> None:
+    numbers, is_spam = np.array(standings.numbers), np.array(standings.is_spam, bool)
+    held_out, scored_at = np.array([standings.held_out_scores, standings.scored_at], float)
+    folds, kept, last_duals = folds_of(standings.identities), store.features(), store.duals()
     is_kept = np.isin(numbers, list(kept))
-    scored_at = np.array(serials, float)
     rows, wanted = _plan(scored_at, folds, is_kept, changes, serial)
-    chosen = np.array(numbers)[rows].tolist()
-    packed = [kept.get(number) or pack(store.content(number)) for number in chosen]
+    chosen, is_kept, everyone = numbers[rows].tolist(), is_kept[rows], np.ones(len(rows), bool)
+    packed = _features(store, chosen, fresh | kept)
     machine = Machine(packed, is_spam[rows])
+    start = np.array([last_duals.get(number, 0.0) for number in chosen])
+    duals, scores = machine.fit(everyone, start, folds[rows], wanted)
 
-    start, everyone = (
-        np.array([last_duals.get(each, 0.0) for each in chosen]),
-        np.ones(len(rows), bool),
+    # The last model had not seen a new message, so it can stand in for that message's fold.
+    is_new = np.isnan(scores) & np.isnan(held_out[rows])
+    scores[is_new] = machine.scores(machine.normal(start), is_new)
+    is_scored = ~np.isnan(scores)
+    held_out[rows[is_scored]] = scores[is_scored]
+    changed = rows[is_scored | np.isnan(scored_at[rows])]
+    store.set_held_out_scores(
+        zip(held_out[changed], numbers[changed].tolist(), strict=True), serial
     )
-    # The last model had not seen a new message, so its score is a held-out one.
-    is_new = np.isnan(held_out[rows])
-    held_out[rows[is_new]] = machine.scores(machine.normal(start), is_new)
-    duals = machine.fit(everyone, start)
-    normal = machine.normal(duals)
-    fresh = machine.held_out_scores(everyone, duals, folds[rows], wanted)
-    is_fresh = ~np.isnan(fresh)
-    held_out[rows[is_fresh]] = fresh[is_fresh]
-    scored = rows[is_fresh | np.isnan(scored_at[rows])].tolist()
-    store.set_held_out_scores(((held_out[row], numbers[row]) for row in scored), serial)
 
+    normal = machine.normal(duals)
     is_near = (machine.signs * machine.scores(normal, everyone) < NEAR) | (duals != 0)
     store.change_features(
-        ((chosen[row], packed[row]) for row in (is_near & ~is_kept[rows]).nonzero()[0]),
-        (chosen[row] for row in (~is_near & is_kept[rows]).nonzero()[0]),
+        ((chosen[row], packed[row]) for row in (is_near & ~is_kept).nonzero()[0]),
+        (chosen[row] for row in (~is_near & is_kept).nonzero()[0]),
     )
     store.set_duals((chosen[row], duals[row]) for row in duals.nonzero()[0])
     weights = normal[:-1].astype("<f4").tobytes()
     store.set_model(serial, normal[-1], calibrate(held_out, is_spam), weights)
+
+
+def update(store: Store, changes: int, fresh: dict[int, bytes]) -> None:
+    """After `changes` messages were added, relabelled or removed. `fresh` has new features."""
+    summary = store.summary()
+    # Without a model, or with one too weak for probabilities, no message is known to be far.
+    is_afresh = not (summary and summary.is_current and summary.slope)
+    if is_afresh:
+        store.discard_training()
+    standings, serial = store.standings(), summary.updates + 1 if summary else 1
+    if len(set(standings.is_spam)) == 2:
+        _train(store, standings, len(standings.numbers) if is_afresh else changes, serial, fresh)
+    else:
+        store.discard_training()
+        store.set_model(serial, 0.0, Calibration(), bytes(4 * SLOTS))
