@@ -84,6 +84,7 @@ def test_a_file_without_a_header_may_lack_its_first_column_or_a_whole_feature():
     rows = [f"{'ab'[k % 2]},{k % 2 * 9 + k / 9},{k % 3},{k % 5}" for k in range(12)]
     model = train(write("\n".join(rows)), target=1).model
     assert predict(model, write("9,,1\n0,,2\n")).prediction.tolist() == ["b", "a"]
+    assert evaluate(model, write("p,q,r,label\n9,1,1,b\n0,1,2,a\n"))["error_rate"] == 0
     with pytest.raises(DataError, match="needs 3 columns, or 4 with the target, not 2"):
         predict(model, write("9,1\n0,2\n"))
 

@@ -13,7 +13,7 @@ from widemargin.workflows.wording import printable
 
 
 def _say(message: str) -> None:
-    typer.echo(printable(" ".join(message.split())), err=True)
+    print(printable(" ".join(message.split())), file=sys.stderr)  # A progress bar makes room.
 
 
 @contextmanager
@@ -42,7 +42,9 @@ def notices() -> Iterator[None]:
         warnings.showwarning = say_once  # type: ignore[assignment]
         try:
             yield
-        except ValueError as error:
+        except BrokenPipeError:
+            raise  # Typer ends quietly.
+        except (ValueError, OSError) as error:
             _say(f"Error: {error}")
             raise typer.Exit(1) from None
         except MemoryError:

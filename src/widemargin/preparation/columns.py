@@ -73,7 +73,8 @@ def _number_kind(name: str, values: np.ndarray) -> str:
     if has_id_name(name):
         if (present != np.rint(present)).any():
             return "number"
-        return "id" if 2 * len(np.unique(present)) > len(present) else "category"
+        is_long = np.abs(present).max() >= 2**53  # so that different ids may be the same float
+        return "id" if is_long or 2 * len(np.unique(present)) > len(present) else "category"
     return "id" if _is_numbering(name, values) else "number"
 
 
@@ -105,7 +106,10 @@ def _kinds(frame: pd.DataFrame) -> dict[str, str]:
     """A Series for each of thousands of columns would be slow, so numbers come as one array."""
     names = [name for name, dtype in frame.dtypes.items() if dtype.kind in "iuf"]
     numbers = frame[names].to_numpy(np.float64, na_value=np.nan)
-    kinds = dict(zip(names, map(_number_kind, names, numbers.T), strict=True))
+    # Beside named columns, a first one without a name is the index that pandas or R wrote.
+    is_named = not all(re.fullmatch(r"column \d+", name) for name in frame)
+    titles = ["serial" if is_named and name == "column 1" else name for name in names]
+    kinds = dict(zip(names, map(_number_kind, titles, numbers.T), strict=True))
     return kinds | {name: _text_kind(name, frame[name]) for name in frame if name not in kinds}
 
 

@@ -12,7 +12,7 @@ from widemargin.workflows.figures import FOR_MEASURES, check_picture, choose_fig
 from widemargin.workflows.matching import match_file, require_answers
 from widemargin.workflows.opening import open_model, task_of, template_of, warn_of_new_categories
 from widemargin.workflows.report import Report
-from widemargin.workflows.scores import Answers, score, usual_answer
+from widemargin.workflows.scores import Answers, all_classes, score, usual_answer
 from widemargin.workflows.settings import read_options
 
 Place = str | PathLike[str]
@@ -22,6 +22,10 @@ def measure(model: PreparedModel, examples: Examples, wants_scores: bool) -> tup
     """The model's answers, and the words for the rows that they are from."""
     origin, name, task = model.origin_, examples.source.source, task_of(model)
     warn_of_new_categories(model, examples.cells, name)
+    if task == "classify" and examples.y is not None:
+        for new in all_classes(model.classes_, examples.y)[len(model.classes_) :][:3]:
+            message = f"{name}: the model does not know the class {new!r}, so its rows are errors."
+            warnings.warn(message, stacklevel=2)
     usual = origin.usual if origin else usual_answer(task, examples.y)
     classes = model.classes_ if wants_scores and task == "classify" else None
     is_seen = origin is not None and origin.digest == examples.digest()
@@ -65,12 +69,6 @@ def evaluate(
     facts = examples.facts() | model_facts(model)
     facts |= {"target": match.target, "method": method}
     facts |= score(template.task, answers, template.classes)
-    if template.classes is not None and (new := facts["per_class"][len(template.classes) :]):
-        warnings.warn(
-            f"{facts['data']}: the model does not know the class {new[0]['class']!r}. Rows of such "
-            f"classes count as errors: {sum(each['rows'] for each in new):,}.",
-            stacklevel=2,
-        )
     if plot is not None:
         _draw(model, examples, (answers, method), figures, plot)
         facts["picture"] = str(plot)

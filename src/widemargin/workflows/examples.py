@@ -19,7 +19,7 @@ from widemargin.preparation.columns import has_id_name, identity
 from widemargin.preparation.faults import CellError
 from widemargin.preparation.model import Origin, PreparedModel
 from widemargin.workflows.settings import Settings
-from widemargin.workflows.targets import Source, Target, has_answers
+from widemargin.workflows.targets import Source, Target, has_answers, plain_target
 
 
 @dataclass(frozen=True)
@@ -78,11 +78,11 @@ def placing(source: Source, rows: np.ndarray, names: dict[str, str]) -> Iterator
         raise DataError(f"{source.source}: {error}") from None
 
 
-def _find_columns(table: Table, option: str, given: Sequence[Any] | str) -> list[str]:
+def _find_columns(table: Table, option: str, given: Sequence[Any] | str | int) -> list[str]:
     """Each is a name, a number from 1, or several of those with commas between."""
     numbered = {str(number): name for number, name in enumerate(table.names, 1)}
     found = []
-    for text in map(str, [given] if isinstance(given, str) else given):
+    for text in map(str, [given] if isinstance(given, str | int) else given):
         for part in [text] if table.find(text) else text.split(","):
             if (name := table.find(part) or numbered.get(part.strip())) is None:
                 raise DataError(
@@ -96,8 +96,7 @@ def _find_columns(table: Table, option: str, given: Sequence[Any] | str) -> list
 def _target_name(table: Table, settings: Settings) -> str | None:
     if settings.target is not None or settings.task != "novelty":
         return choose_target(table, None if settings.target is None else str(settings.target))
-    # Novelty needs no target, so only a column that is plainly one is set aside.
-    return next(filter(None, map(table.find, ("label", "target", "class"))), None)
+    return plain_target(table)  # Novelty needs none, so only such a one is set aside.
 
 
 def _number_groups(frame: pd.DataFrame) -> np.ndarray:
@@ -146,8 +145,8 @@ def read_lesson(source: Source, settings: Settings) -> Lesson:
 
     rows, y, spellings = np.arange(len(source.lines)), None, dict[Any, str]()
     if task != "novelty":
-        if isinstance(source, Table):
-            source.refuse_stray_text([str(origin.target)] * (task is None))
+        if isinstance(source, Table) and task is None:
+            source.refuse_stray_text([str(origin.target)])
         target = Target.of(source, origin.target)
         if task is None:
             task, reason = target.task()

@@ -23,7 +23,7 @@ from widemargin.preparation.columns import Column
 from widemargin.preparation.model import Origin
 from widemargin.workflows.examples import Examples, placing
 from widemargin.workflows.outputs import NOT_TEXT
-from widemargin.workflows.targets import Source, Target, has_answers
+from widemargin.workflows.targets import Source, Target, has_answers, plain_target
 
 TABLES = ".csv", ".tsv", *NOT_TEXT
 UNNAMED_TARGET = ""  # of a model from Python, which takes it to come last
@@ -163,6 +163,8 @@ def match_file(
         X, name = _match_pairs(source, template), None
     else:
         name = None if target is None else choose_target(source, str(target))
+        if name is None and not origin.has_header:  # Its place need not be training's.
+            name = plain_target(source)
         X, names = _match_table(source, template, name)
         name = name or _find_target(source, origin, names)
     rows, y = np.arange(X.shape[0]), None

@@ -17,6 +17,11 @@ MOST_CLASSES = 1000  # The machines, one to a pair, grow with the square.
 Source = Table | SparseRows
 
 
+def plain_target(table: Table) -> str | None:
+    """A column whose name leaves no doubt, which y's does."""
+    return next(filter(None, map(table.find, ("label", "target", "class"))), None)
+
+
 def has_answers(source: Source, target: str | None) -> bool:
     if isinstance(source, SparseRows):
         return source.y is not None

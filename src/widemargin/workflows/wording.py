@@ -73,8 +73,8 @@ def _model(facts: dict[str, Any]) -> Iterator[Line]:
     yield "Model", ", ".join([model["estimator"], *kernel, *parameters])
     yield "Features", f"{model['features']:,}, {'scaled' if model['scaled'] else 'not scaled'}"
     if tuning := facts.get("tuning"):
-        chosen = " and ".join(tuning["best"])
-        yield "Tuning", f"{chosen} chosen among {_count(tuning['trials'], 'setting')}"
+        tried = _count(tuning["trials"], "setting")
+        yield "Tuning", f"the best of {tried} of {', '.join(tuning['best'])}"
     if "support_vectors" in model:
         yield "Support vectors", f"{model['support_vectors']:,}"
     if widths := model.get("margin_widths"):
