@@ -14,7 +14,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import nnls
 
 from widemargin.estimators.machine import Plan
 from widemargin.kernels.functions import Kernel, Sum
@@ -93,35 +93,23 @@ class _Output:
 
 
 def _newton_step(visit: Visit, hessian: np.ndarray, p: float) -> np.ndarray:
-    """The feasible weights that minimise J's quadratic model."""
+    """Minimise the Lagrangian's quadratic model in the plane that touches |w|_p = 1."""
     start, size = visit.weights, visit.weights @ visit.squares
-    slope, bend = -visit.squares / size / 2, hessian / size
-    # In units of the step's likely length, since SLSQP's tolerances are absolute.
-    unit = math.sqrt(min(max(visit.gap, 1e-12), 1))
-
-    def at(step: np.ndarray) -> np.ndarray:
-        return np.maximum(start + unit * step, 0)
-
+    normal = start ** (p - 1)
+    slope = (normal - visit.squares / size) / 2
+    roundness = (p - 1) * np.maximum(start, 1e-12) ** (p - 2) / 2
+    bend = hessian / size + np.diag(roundness + 1e-12)
     # J rises steeply as a useful kernel's weight nears 0, which a quadratic does not foresee.
     is_useful = (visit.squares > size / 2) & (start > 1e-3)
-    least = np.where(is_useful, start / 4, 0)
-    inside = {
-        "type": "ineq",
-        "fun": lambda step: (1 - norm(at(step), p)) / unit,
-        "jac": lambda step: -((at(step) / (norm(at(step), p) or 1)) ** (p - 1)),
-    }
-    result = minimize(
-        lambda step: (slope @ step / unit + step @ bend @ step / 2, slope / unit + bend @ step),
-        np.zeros(len(start)),
-        jac=True,
-        method="SLSQP",
-        bounds=np.column_stack([least - start, 1 - start]) / unit,
-        constraints=inside,
-        options={"ftol": 1e-14, "maxiter": 300},
-    )
-    weights = at(result.x)
-    weights[weights < 1e-12] = 0
-    return weights / norm(weights, p) if weights.any() else start
+    least = start * np.where(is_useful, 1 / 4, 0 if p == 1 else 1 / 30)
+    # As least squares in w - least, with a heavy last line that holds it to the plane.
+    values, vectors = np.linalg.eigh(bend)
+    roots = np.sqrt(np.maximum(values, 1e-15 * values.max()))
+    heavy = 1e4 * np.sqrt(np.median(bend.diagonal()))
+    matrix = np.vstack([roots[:, None] * vectors.T, heavy * normal])
+    wanted = matrix @ (start - least) - np.append(slope @ vectors / roots, 0)
+    weights = least + nnls(matrix, wanted, maxiter=100 * len(start))[0]
+    return weights / norm(weights, p)
 
 
 def _corrected(hessian: np.ndarray, visit: Visit, other: Visit) -> np.ndarray:
