@@ -59,3 +59,7 @@ def test_other_filters_verdicts_and_dates_are_no_features():
 
 def test_a_change_of_features_comes_with_a_new_recipe():
     assert (RECIPE, hashlib.sha256(pack(read_mail(SAMPLE))).hexdigest()[:12]) == (1, "2d3dddd921af")
+
+
+def test_another_spelling_of_the_same_characters_gives_the_same_features():
+    assert pack(Content.of_text("cafe\u0301\xa0noir\r\n")) == pack(Content.of_text("caf\xe9 noir"))

@@ -53,6 +53,7 @@ def test_delivery_keeps_the_identity_and_an_edit_does_not():
             ]
         ),
         original.replace(b"\n", b"\r\n"),
+        mbox([original]).replace(b"\n", b"\r"),
         original.replace(b"Subject: note", b"Subject:\n note"),
         b"\xef\xbb\xbf" + original,
         original.decode().encode("utf-16"),

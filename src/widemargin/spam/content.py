@@ -15,7 +15,7 @@ MOST_BYTES = 1 << 20
 MOST_LINES = 16_000  # The parser checks each line against the boundary of each level of nesting.
 MOST_CONTAINERS = 20
 MOST_PARTS = 100
-MOST_FIELDS, FIELD_LENGTH = 200, 1000
+MOST_FIELDS, FIELD_LENGTH, MOST_PIECES = 200, 1000, 12
 PART_BYTES, TEXT_LENGTH, LINKS_LENGTH = 200_000, 10_000, 2000
 
 _CONTAINER = re.compile(rb"\ncontent-type:\s*(?:multipart|message)/")
@@ -72,7 +72,7 @@ def _field_text(value: str, charset: str | None) -> str:
     if "=?" not in value:
         return value
     try:
-        pieces = decode_header(value)
+        pieces = decode_header(value)[:MOST_PIECES]
     except (HeaderParseError, ValueError):
         return value
     return "".join(
@@ -84,7 +84,8 @@ def _read_html(html: str) -> tuple[str, list[str]]:
     """The visible text, and the addresses of links and images."""
     from lxml import etree  # slow to import, and much mail has no HTML
 
-    parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, no_network=True)
+    # Unclosed tags soon nest past the default limit of 256, where the parser stops.
+    parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, no_network=True, huge_tree=True)
     # The parser would drop what follows the end of the page, which mail readers show.
     page = re.sub(rb"(?i)</(?:html|body)>", b"", html.encode("utf-8", "replace"))
     root = etree.fromstring(b"<html>" + page, parser)

@@ -5,6 +5,7 @@ Importing NumPy would take most of the time that scoring one message is allowed.
 
 import re
 import struct
+import unicodedata
 from collections.abc import Sequence
 from functools import cache
 from math import sqrt
@@ -109,6 +110,7 @@ def blocks(content: Content) -> list[Block]:
     ]
     header, header_tokens = _header(fields)
     text = f"{dict(fields).get('subject', '')}\n{content.text}".strip()
+    text = unicodedata.normalize("NFC", text).replace("\xa0", " ")
     words = _tokens("word", tokenize(text), 0x5BD1E995)
     return [
         words,

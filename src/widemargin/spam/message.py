@@ -35,6 +35,8 @@ class Message(NamedTuple):
             raise TypeError(f"A message is str, bytes or an email, not {type(message).__name__}.")
         _, fields, rest = header.split(message[:MOST_BYTES].removeprefix(codecs.BOM_UTF8))
         content = (fields + rest).lstrip(b"\r\n")
+        if b"\n" not in content and header.is_mail(lines := content.replace(b"\r", b"\n")):
+            content = b"".join(header.split(lines)[1:])  # saved with the old Mac's line ends
         if header.is_mail(content):
             return cls(content, source)
         text = to_text(content)
