@@ -57,7 +57,7 @@ def hashed(messages: Iterable[Labelled], tested: range = range(77)) -> Split:
 
 
 def splits(folder: Path) -> dict[str, Split]:
-    """The first four are those on which the defaults were chosen."""
+    """The defaults were chosen on the first four, and on other draws from the same corpora."""
     groups, texts = spamassassin(folder), sms(folder)
     mails = [each for group in groups.values() for each in group]
     earlier, later = (
@@ -88,6 +88,7 @@ def splits(folder: Path) -> dict[str, Split]:
         "Chinese mail, other split": hashed(bodies, range(90, 167)),
         "Chinese lines": hashed(lines),
         "email.zip": hashed(notes),
+        "100 of each": Split(few[0][::28][:100] + few[1][::13][:100], lopsided.test),
         "20 ham, 500 spam": Split(few[0][::140][:20] + few[1][::2][:500], lopsided.test),
     }
 

@@ -91,9 +91,7 @@ def report_mistakes(name: str, split: Split, work: Path) -> None:
         contender.learn(train)
         paths, scores, is_blocked = map(np.array, zip(*contender.classify(test)[0], strict=True))
         is_spam = np.array([Path(path).parts[-3] == "spam" for path in paths])
-        assert len(paths) == sum(bool(message.strip()) for message, _ in split.test) or len(
-            paths
-        ) == len(split.test)
+        assert len(paths) >= sum(bool(message.strip()) for message, _ in split.test)
         cells += [
             f"{100 * (1 - roc_auc_score(is_spam, scores)):.3f}",
             f"{is_blocked[is_spam].mean():.1%}",

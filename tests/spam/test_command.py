@@ -93,6 +93,7 @@ def test_learn_forget_and_stats(spam, tmp_path):
     )
     assert code == 0 and "Read 8 messages: 3 spam and 5 ham." in out and "Learned 7 new" in out
     assert "add --lines" in error
+    assert "labels of its own" in spam("learn", "--lines", "--ham", inbox, "table.tsv")[2]
     assert spam("forget", lines, "-", given=HAM)[1] == "Read 2 messages, and forgot 1.\n"
     assert spam("learn", "--lines", "--spam", lines)[2] == ""
     assert "134 spam and 124 ham" in spam("stats")[1]

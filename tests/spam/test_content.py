@@ -90,6 +90,7 @@ HUGE = {
     "fields": lambda: b"Subject: hello\n" + b"To: =?a?b?x?=\n" * 200_000,
     "parameters": lambda: b'Content-Type: text/plain; a="' + b";" * 900_000 + b"\n\nhello",
     "one line": lambda: b"From: a\n\n" + b"hello " * 2_000_000,
+    "codec": lambda: single(b"hello \xff" * 70_000 + b"-" + b"a" * 500_000, "punycode", "base64"),
     "unclosed": lambda: single(b"<font>" * 1000 + b"hello", "ascii", kind="text/html"),
     "tags": lambda: single(b"hello" + b"<div><b x=1>" * 200_000, "ascii", kind="text/html"),
 }

@@ -68,6 +68,16 @@ def test_compressed_files_and_archives(tmp_path):
     assert identities(read_messages(tmp_path)) == identities(mails(True, 4))
 
 
+def test_outlook_s_own_files_are_refused(tmp_path):
+    (tmp_path / "a.msg").write_bytes(b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(500))
+    with pytest.raises(ValueError, match=r"a\.msg.*Outlook"):
+        list(read_messages(tmp_path))
+
+
+def test_one_line_is_a_text():
+    assert Message.of(b"From: your bank, call now\n").content().text == "From: your bank, call now"
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gbk"])
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 def test_lines_and_text_in_any_encoding(encoding, end, tmp_path):

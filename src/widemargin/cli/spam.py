@@ -15,11 +15,12 @@ from widemargin.cli import spam_report as report
 from widemargin.spam.filtering import SpamFilter
 from widemargin.spam.message import Message
 from widemargin.spam.sources import read_messages
+from widemargin.spam.tables import looks_like_table, read_table
 from widemargin.workflows.wording import printable
 
 EXIT_CODES = {"spam": 0, "ham": 1, "unsure": 2}  # bogofilter's
 ERROR = 3
-LINES_OF_A_LIST = 5
+FEW_FILES, LINES_OF_A_LIST = 3, 3  # where --lines may be meant
 
 
 def _say(kind: str, message: object) -> None:
@@ -41,6 +42,11 @@ def _read(paths: Sequence[str], lines: bool) -> Iterator[Message]:
         yield from read_messages(path, lines)
 
 
+def _looks_like_list(message: Message, path: str) -> bool:
+    is_whole_text = isinstance(message.body, str) and message.source in (path, "standard input")
+    return is_whole_text and len(message.body.strip().splitlines()) >= LINES_OF_A_LIST
+
+
 def _labelled(options: Namespace) -> tuple[Iterator[Message], Iterator[Message]]:
     """The spam and the ham. Tables are read now, and the rest as it is asked for."""
     named = [*options.spam, *options.ham, *options.tables]
@@ -49,22 +55,18 @@ def _labelled(options: Namespace) -> tuple[Iterator[Message], Iterator[Message]]
     for path in named:
         if path != "-":
             Path(path).stat()  # A mistyped path should not wait for the others to be read.
-    tables = []
-    if options.tables:
-        from widemargin.spam.tables import read_table
-
-        tables = [read_table(path) for path in options.tables]
+        if path not in options.tables and looks_like_table(path):
+            raise ValueError(f"{path}: it has labels of its own. Name it before --spam and --ham.")
+    tables = [read_table(path) for path in options.tables]
 
     def read(paths: list[str], side: int) -> Iterator[Message]:
         for table in tables:
             yield from table[side]
         for path in paths:
             for message in read_messages(path, options.lines, skip=named):
-                is_whole_text = isinstance(message.body, str) and message.source == path
-                if is_whole_text and len(message.body.strip().splitlines()) >= LINES_OF_A_LIST:
-                    _say(
-                        "Note", f"{path} is read as one message. If each line is one, add --lines."
-                    )
+                if len(paths) <= FEW_FILES and _looks_like_list(message, path):
+                    note = f"{message.source} is one message. If each line is one, add --lines."
+                    _say("Note", note)
                 yield message
 
     return read(options.spam, 0), read(options.ham, 1)

@@ -7,7 +7,7 @@ from email.message import Message
 from email.parser import BytesParser
 from email.policy import Compat32
 from itertools import islice
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from widemargin.spam.charsets import to_text
 
@@ -19,7 +19,8 @@ MOST_FIELDS, FIELD_LENGTH, MOST_PIECES = 200, 1000, 12
 PART_BYTES, TEXT_LENGTH, LINKS_LENGTH = 200_000, 10_000, 2000
 
 _CONTAINER = re.compile(rb"\ncontent-type:\s*(?:multipart|message)/")
-_BASE64 = re.compile(r"\s*[A-Za-z0-9+/=]+[ \t]*(?:\n|$)")
+_ENCODING = "content-transfer-encoding"
+_BASE64 = re.compile(rb"\s*[A-Za-z0-9+/=]+[ \t]*(?:\n|$)")
 _EMPTY_LINES = re.compile("\n\n\n\n+")
 # Tags that may fall inside a word.
 _INLINE = "a", "b", "big", "em", "font", "i", "s", "small", "span", "strong", "sub", "sup", "u"
@@ -44,7 +45,7 @@ _PARSER = BytesParser(policy=_BoundedFields())
 
 
 def _tidy(text: str) -> str:
-    """Short lines keep their layout, which says something of the sender."""
+    """Bounded, with its lines and indents kept: layout says something of the sender."""
     text = "\n".join(map(str.rstrip, text.lstrip()[: 4 * TEXT_LENGTH].splitlines()))
     return _EMPTY_LINES.sub("\n\n\n", text)[:TEXT_LENGTH].rstrip()
 
@@ -57,7 +58,7 @@ def _parse(mail: bytes) -> Message:
     if not containers:  # The parser would go through the body line by line, to no end.
         header, _, body = mail.partition(b"\n\n")
         parsed = _PARSER.parsebytes(header)
-        if not parsed.get_payload():
+        if not parsed.defects:
             parsed.set_payload(body.decode("ascii", "surrogateescape"))
             return parsed
     return _PARSER.parsebytes(
@@ -85,7 +86,9 @@ def _read_html(html: str) -> tuple[str, list[str]]:
     from lxml import etree  # slow to import, and much mail has no HTML
 
     # Unclosed tags soon nest past the default limit of 256, where the parser stops.
-    parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, no_network=True, huge_tree=True)
+    parser = etree.HTMLParser(
+        encoding="utf-8", remove_comments=True, no_network=True, huge_tree=True
+    )
     # The parser would drop what follows the end of the page, which mail readers show.
     page = re.sub(rb"(?i)</(?:html|body)>", b"", html.encode("utf-8", "replace"))
     root = etree.fromstring(b"<html>" + page, parser)
@@ -96,14 +99,18 @@ def _read_html(html: str) -> tuple[str, list[str]]:
     return "\n".join(map(" ".join, filter(None, pieces))), links
 
 
+def _payload(part: Message) -> bytes:
+    """Without `decode`, the email package would run any codec that the sender names."""
+    return cast(bytes, part.get_payload(decode=True))
+
+
 def _part_text(part: Message) -> str:
-    # Gateways decode a body and leave its label.
-    is_base64 = part.get("content-transfer-encoding", "").lower() == "base64"
-    if is_base64 and not _BASE64.match(str(part.get_payload())):
-        del part["content-transfer-encoding"]
-    content = part.get_payload(decode=True)
-    assert isinstance(content, bytes)
-    return to_text(content[:PART_BYTES], part.get_content_charset())
+    # Gateways decode a body and leave its label, so the label holds only if the body fits it.
+    if part.get(_ENCODING, "").lower() == "base64":
+        del part[_ENCODING]
+        if _BASE64.match(_payload(part)):
+            part[_ENCODING] = "base64"
+    return to_text(_payload(part)[:PART_BYTES], part.get_content_charset())
 
 
 def _content(mail: Message) -> Content:

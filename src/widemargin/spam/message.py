@@ -19,6 +19,11 @@ _CHANGED_IN_DELIVERY = b" \t\r\n>"  # line ends, folding, and the quoting of "Fr
 _IDENTIFYING_LENGTH = 1 << 18
 
 
+def _is_mail(content: bytes) -> bool:
+    """A single line is a text, though it start with "From:"."""
+    return b"\n" in content.rstrip() and header.is_mail(content)
+
+
 class Message(NamedTuple):
     body: bytes | str  # a whole mail, or plain text
     source: str = ""
@@ -37,11 +42,11 @@ class Message(NamedTuple):
         content = (fields + rest).lstrip(b"\r\n")
         if b"\n" not in content and header.is_mail(lines := content.replace(b"\r", b"\n")):
             content = b"".join(header.split(lines)[1:])  # saved with the old Mac's line ends
-        if header.is_mail(content):
+        if _is_mail(content):
             return cls(content, source)
         text = to_text(content)
         recoded = text.encode("utf-8", "replace")  # A mail may have been saved as UTF-16.
-        return cls(recoded if header.is_mail(recoded) else text, source)
+        return cls(recoded if _is_mail(recoded) else text, source)
 
     def identity(self) -> bytes:
         """The same after delivery, `filter`, or a move to another folder or kind of mailbox."""

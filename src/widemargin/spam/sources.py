@@ -19,6 +19,7 @@ from widemargin.spam.message import AnyMessage, Message
 _CLUTTER = re.compile(r"\..*|dovecot[.-].*|.*\.msf|thumbs\.db|desktop\.ini|__macosx", re.IGNORECASE)
 _TRASHED = re.compile(r"[:;!]2,[A-Z]*T[A-Za-z]*$")  # a flag in the name of a Maildir's file
 _BINARY = re.compile(rb"[\0-\x08]")
+_OFFICE = b"\xd0\xcf\x11\xe0", b"!BDN", b"PK\3\4"  # .msg, .pst and .xlsx
 _QUOTED_FROM = re.compile(rb"\n>(>*From )")
 
 AnyPath = str | os.PathLike[str]
@@ -84,6 +85,10 @@ def _read(stream: IO[bytes], name: str, lines: bool, is_one: bool = False) -> It
         yield from _read_plain(start, stream, name, lines, is_one)
         return
     for member, content in _unpack(start + stream.read(), name).items():
+        if content.startswith(_OFFICE):
+            raise ValueError(
+                f"{member}: this is a file of Outlook or Office. Save it as .eml, mbox or text."
+            )
         inner = io.BytesIO(content)
         yield from _read_plain(inner.readline(MOST_BYTES), inner, member, lines, is_one)
 

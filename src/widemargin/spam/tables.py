@@ -1,6 +1,7 @@
 """Messages from a table of label and text."""
 
 import os
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,10 +16,20 @@ _WORDS = dict.fromkeys(["spam", "junk", "垃圾", "垃圾邮件", "垃圾短信"
 _FLAGS = dict.fromkeys(["1", "+1", "1.0", "true", "yes"], True) | dict.fromkeys(
     ["0", "-1", "0.0", "false", "no"], False
 )
+_LABELLED_LINE = re.compile(rb'^"?(sp|h)am"?[\t,;]|[\t,;]"?(sp|h)am"?$', re.IGNORECASE)
 _CURE = (
     "A table needs a column of spam and ham, or of 1 and 0, and a column of text. Give other "
     "messages with --spam or --ham."
 )
+
+
+def looks_like_table(path: str | os.PathLike[str]) -> bool:
+    """Whether a file's first lines mostly start or end with the label spam or ham."""
+    if not Path(path).is_file():
+        return False
+    with Path(path).open("rb") as file:
+        lines = file.read(4096).splitlines()
+    return 2 * sum(bool(_LABELLED_LINE.search(line)) for line in lines) > len(lines) > 1
 
 
 def _read(path: str | os.PathLike[str], header: bool | None) -> "Table":

@@ -20,7 +20,7 @@ Outcome = TypeVar("Outcome")
 
 ALONE = 200  # items that are done before any worker is started
 CHUNK, QUEUED = 40, 3  # items sent at once, and chunks that a worker may have
-MOST_WAITING, MOST_WORKERS = 32, 5
+MOST_WAITING, MOST_WORKERS = 20, 5
 
 
 def serve() -> None:
