@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.metrics import r2_score
 
 from widemargin.estimators.classifiers import CostClassifier
+from widemargin.estimators.cluster import by_blocks
 from widemargin.estimators.machine import KernelChoice, KernelMachine, Plan
 from widemargin.estimators.members import Members
 from widemargin.estimators.multiclass import make_scheme
@@ -187,6 +188,7 @@ class BaggedSVR(Bagged, TubeRegressor):
             training, vectors, terms, levels + plan.offset
         )
 
+    @by_blocks
     def predict(self, X: Any, return_std: bool = False) -> Any:
         """The members' mean and, with `return_std`, their standard deviation as well."""
         if not return_std:

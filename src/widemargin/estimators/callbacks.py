@@ -1,10 +1,12 @@
-"""Support for `sklearn.callback`."""
+"""What surrounds every fit: `sklearn.callback`, and a cluster's rows."""
 
 import functools
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 from sklearn.callback import with_callbacks
+
+from widemargin.estimators.cluster import computed, spreading
 
 Fit = TypeVar("Fit", bound=Callable[..., Any])
 
@@ -17,7 +19,8 @@ def fit_task(fit: Fit) -> Fit:
         context = self._init_callback_context()  # documented for estimators to call
         data = {"X": X, "y": y, "metadata": {"sample_weight": sample_weight}}
         context.call_on_fit_task_begin(estimator=self, **data)
-        fit(self, X, y, sample_weight)
+        with spreading(X) as rows:
+            fit(self, rows, computed(y), computed(sample_weight))
         context.call_on_fit_task_end(estimator=self, reconstruction_attributes={}, **data)
         return self
 

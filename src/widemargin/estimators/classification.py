@@ -14,6 +14,7 @@ from sklearn.utils.metaestimators import available_if
 
 from widemargin.estimators import calibration
 from widemargin.estimators.callbacks import fit_task
+from widemargin.estimators.cluster import by_blocks, computing
 from widemargin.estimators.machine import KernelMachine, Plan
 from widemargin.estimators.multiclass import OneVsRest, Splitter, make_scheme
 from widemargin.estimators.training import Training
@@ -34,6 +35,7 @@ class KernelClassifier(ClassifierMixin, KernelMachine, ABC):
     break_ties: bool | str
     multiclass: str
     random_state: Any
+    score = computing(ClassifierMixin.score)
 
     @property
     @abstractmethod
@@ -124,6 +126,7 @@ class KernelClassifier(ClassifierMixin, KernelMachine, ABC):
         random = check_random_state(0 if self.random_state is None else self.random_state)
         return calibration.calibrate(training, machines, self.tol, random)
 
+    @by_blocks
     def decision_function(self, X: Any) -> np.ndarray:
         """Scores: for two classes one to a row, positive for the second; otherwise one for each
         class, or for each pair of classes if `decision_function_shape` is "ovo"."""
@@ -132,6 +135,7 @@ class KernelClassifier(ClassifierMixin, KernelMachine, ABC):
             return self._evaluate(X, np.transpose, self._scheme.is_close)
         return self._evaluate(X, self._scheme.class_scores, self._scheme.is_close)
 
+    @by_blocks
     def predict(self, X: Any) -> np.ndarray:
         """The class with the highest score or, with `probability=True`, probability."""
         is_by_pair = self.decision_function_shape == "ovo"
@@ -150,6 +154,7 @@ class KernelClassifier(ClassifierMixin, KernelMachine, ABC):
         return self._scheme.probabilities(expit(-logits))
 
     @available_if(_has_probabilities)
+    @by_blocks
     def predict_proba(self, X: Any) -> np.ndarray:
         """Each class's probability, in the order of `classes_`."""
         X = self._check_new_rows(X)

@@ -11,6 +11,7 @@ import numpy as np
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.metaestimators import available_if
 
+from widemargin.estimators.cluster import computed, is_spread
 from widemargin.estimators.machine import KernelMachine, Plan
 from widemargin.estimators.parameters import check_parameters
 from widemargin.estimators.stream import Standing, Stream
@@ -102,7 +103,7 @@ class Incremental(KernelMachine):
 
     def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
         self.__dict__.pop("_stream", None)
-        if not self.warm_start or self.kernel == "precomputed":
+        if not self.warm_start or self.kernel == "precomputed" or is_spread(X):
             return super()._fit(X, y, sample_weight)
         X, weights = self._check_training_rows(X, sample_weight)
         plan = self._plan(X, y, weights)
@@ -122,6 +123,7 @@ class Incremental(KernelMachine):
         """
         check_parameters(self)
         trial, stream = copy.copy(self), self._stream
+        X, y, sample_weight = map(computed, (X, y, sample_weight))
         X = check_rows(trial, X, is_training=stream is None)
         weights = check_weights(sample_weight, X.shape[0])
         y = self._check_batch_targets(y, len(weights), classes)

@@ -14,6 +14,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from widemargin.estimators.callbacks import fit_task
+from widemargin.estimators.cluster import by_blocks, computing, is_spread
 from widemargin.estimators.machine import as_sparse
 from widemargin.estimators.parameters import (
     LINEAR_SVC_RULES,
@@ -103,7 +104,16 @@ class LinearMachine(CallbackSupportMixin, BaseEstimator):
         """Solve `count` problems of `outputs` each. Returns all their normals and intercepts."""
         is_small = X.size <= SMALL
         team = Team(1 if is_small else self.n_jobs)
-        design = Design(X, self.intercept_scaling * self.fit_intercept, team)
+        kind = Design
+        if is_spread(X):
+            from widemargin.solvers.linear.spread import SpreadDesign
+
+            if is_lasso:
+                raise ValueError(
+                    "penalty='l1' cannot train on a cluster. Use 'l2', or X.compute()."
+                )
+            kind = SpreadDesign
+        design = kind(X, self.intercept_scaling * self.fit_intercept, team)
         seed = make_seed(self.random_state)
         normals, passes = np.empty((count, outputs, design.width)), np.zeros(count, int)
         is_solved, points = np.zeros(count, bool), {}
@@ -156,6 +166,7 @@ class LinearSVC(ClassifierMixin, LinearMachine):
     penalty: str
     multi_class: str
     class_weight: Any
+    score = computing(ClassifierMixin.score)
 
     def __init__(
         self,
@@ -207,10 +218,12 @@ class LinearSVC(ClassifierMixin, LinearMachine):
         self.intercept_ = intercepts if self.fit_intercept else 0.0
         return self
 
+    @by_blocks
     def decision_function(self, X: Any) -> np.ndarray:
         """Scores: for two classes one to a row, positive for the second; else one for each."""
         return self._evaluate(X, lambda scores: scores[0] if len(scores) == 1 else scores.T)
 
+    @by_blocks
     def predict(self, X: Any) -> np.ndarray:
         """The class with the highest score."""
         chosen = self._evaluate(
@@ -241,6 +254,7 @@ class LinearSVR(RegressorMixin, LinearMachine):
 
     _rules = LINEAR_SVR_RULES
     epsilon: float
+    score = computing(RegressorMixin.score)
 
     def __init__(
         self,
@@ -271,6 +285,7 @@ class LinearSVR(RegressorMixin, LinearMachine):
         self.coef_, self.intercept_ = normals[0], intercepts if self.fit_intercept else 0.0
         return self
 
+    @by_blocks
     def predict(self, X: Any) -> np.ndarray:
         """The fitted function's value at each row."""
         return self._evaluate(X, np.ravel)

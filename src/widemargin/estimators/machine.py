@@ -13,6 +13,7 @@ from sklearn.callback import CallbackSupportMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from widemargin.estimators.cluster import is_spread
 from widemargin.estimators.parameters import check_parameters
 from widemargin.estimators.training import Training, make_kernel
 from widemargin.estimators.validation import check_rows, check_weights
@@ -88,6 +89,10 @@ class KernelMachine(CallbackSupportMixin, BaseEstimator, ABC):
         self.__dict__.pop("_expansion", None)
         if self.kernel == "precomputed" and sparse.issparse(X):
             raise TypeError("Sparse precomputed kernels are not supported.")
+        if is_spread(X) and (
+            self.kernel == "precomputed" or not isinstance(self.kernel, str | Kernel)
+        ):
+            raise ValueError("Training on a cluster needs a named kernel or a kernel object.")
         if isinstance(self.kernel, str | Kernel):
             X = check_rows(self, X, is_training=True)
         elif sparse.issparse(X):
@@ -185,7 +190,7 @@ class KernelMachine(CallbackSupportMixin, BaseEstimator, ABC):
         if not isinstance(self.kernel, str | Kernel):
             return take_rows(X, rows)
         vectors = X[rows].astype(np.float64, copy=False)
-        return as_sparse(vectors) if sparse.issparse(X) else np.ascontiguousarray(vectors)
+        return as_sparse(vectors) if sparse.issparse(vectors) else np.ascontiguousarray(vectors)
 
     def _set_dual_coef(self, matrix: np.ndarray) -> None:
         self.dual_coef_ = as_sparse(matrix) if sparse.issparse(self.support_vectors_) else matrix

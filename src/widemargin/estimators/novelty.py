@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.base import OutlierMixin
 
 from widemargin.estimators.callbacks import fit_task
+from widemargin.estimators.cluster import by_blocks
 from widemargin.estimators.incremental import Incremental
 from widemargin.estimators.machine import KernelChoice, KernelMachine, Plan
 from widemargin.estimators.multiclass import Binary
@@ -76,6 +77,7 @@ class NoveltyDetector(OutlierMixin, KernelMachine, ABC):
         """`decision_function` without its threshold: lower is more unusual."""
         return self.decision_function(X) + self.offset_
 
+    @by_blocks
     def predict(self, X: Any) -> np.ndarray:
         """+1 for a row inside the learned region, and -1 for one outside."""
         return _side(self.decision_function(X))
@@ -119,10 +121,12 @@ class OneClassSVM(NoveltyDetector, Incremental):
         self._adopt_one(training, solution, level, 1.0)
         self.offset_ = -self.intercept_
 
+    @by_blocks
     def decision_function(self, X: Any) -> np.ndarray:
         """Positive inside the learned region and negative outside."""
         return self._evaluate(self._check_new_rows(X), np.ravel, Binary().is_close)
 
+    @by_blocks
     def predict(self, X: Any) -> np.ndarray:
         """+1 for a row inside the learned region, and -1 for one outside."""
         X, is_close = self._check_new_rows(X), Binary().is_close
@@ -183,6 +187,7 @@ class SVDD(NoveltyDetector):
         squared_radius = intercept + solution.squared_norm / total / total
         self.radius_, self.offset_ = float(np.sqrt(max(squared_radius, 0))), -squared_radius
 
+    @by_blocks
     def decision_function(self, X: Any, diagonal: Any = None) -> np.ndarray:
         """R^2 minus each row's squared distance from the centre.
 

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.base import RegressorMixin
 
 from widemargin.estimators.callbacks import fit_task
+from widemargin.estimators.cluster import by_blocks, computing
 from widemargin.estimators.incremental import Incremental
 from widemargin.estimators.machine import KernelChoice, KernelMachine, Plan
 from widemargin.estimators.parameters import LARGEST_C, store_parameters
@@ -18,6 +19,7 @@ from widemargin.solvers.smo.problem import Problem, Solution
 
 class KernelRegressor(RegressorMixin, KernelMachine, ABC):
     C: float
+    score = computing(RegressorMixin.score)
 
     @abstractmethod
     def _formulate(self, problem: Problem) -> Problem:
@@ -49,6 +51,7 @@ class KernelRegressor(RegressorMixin, KernelMachine, ABC):
 
         return Plan(training, [None], lambda _: self._formulate(problem), finish, middle)
 
+    @by_blocks
     def predict(self, X: Any) -> np.ndarray:
         """The fitted function's value at each row."""
         return self._evaluate(self._check_new_rows(X), np.ravel)

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from widemargin.estimators.cluster import is_spread
 from widemargin.estimators.copies import Copies
 from widemargin.estimators.warning import warn_unsolved
 from widemargin.kernels.functions import RBF, Kernel, Linear, Polynomial, Sigmoid
@@ -49,6 +50,13 @@ class Training:
     may be merged, and with `must_merge` are however few. `is_balanced` says that each problem's
     coefficients sum to zero, and `row_share` how much of the data a typical one has."""
 
+    def __new__(cls, estimator: Any = None, X: Any = None, *_: Any, **__: Any) -> "Training":
+        if is_spread(X):
+            from widemargin.estimators.spread_training import SpreadTraining
+
+            return super().__new__(SpreadTraining)
+        return super().__new__(cls)
+
     def __init__(
         self,
         estimator: Any,
@@ -69,7 +77,8 @@ class Training:
             estimator.shrinking,
         )
         kernel, self.is_small = estimator._make_kernel(X, weights), count_rows(X) <= SMALL
-        may_merge = isinstance(kernel, Kernel) and (must_merge or not self.is_small)
+        is_comparable = isinstance(kernel, Kernel) and not is_spread(X)
+        may_merge = is_comparable and (must_merge or not self.is_small)
         self.keys, self.costs = keys, costs
         self.copies = Copies(X, keys if may_merge else None, costs)
         self._is_balanced, self._is_batch, self._row_share = is_balanced, is_batch, row_share

@@ -7,6 +7,7 @@ from sklearn.utils import check_array, column_or_1d, compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
+from widemargin.estimators.cluster import is_spread
 from widemargin.kernels.inputs import check_matrix, is_plain
 from widemargin.kernels.layout import Matrix
 
@@ -18,6 +19,10 @@ def check_rows(estimator: Any, X: Any, *, is_training: bool, must_sort: bool = T
             estimator.n_features_in_ = X.shape[1]
         if X.shape[1] == estimator.n_features_in_:
             return X
+    if is_spread(X):
+        like = np.empty((0, X.shape[1])) if X.header is None else X.header
+        validate_data(estimator, like, skip_check_array=True, reset=is_training)
+        return X
     has_names = hasattr(X, "columns")
     if has_names:  # Wrong names explain more than the missing values that they may cause.
         validate_data(estimator, X, skip_check_array=True, reset=is_training)

@@ -1,6 +1,7 @@
 """Evaluators made of others: on some of the columns, and in weighted sums."""
 
 from dataclasses import dataclass, replace
+from functools import singledispatch
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from widemargin.runtime.team import Team
 WIDEST_TILE = 256  # columns of one part's values that are held at a time
 
 
+@singledispatch
 def select_columns(X: Matrix, columns: np.ndarray | None) -> Matrix:
     if columns is None:
         return X

@@ -44,7 +44,7 @@ class Gram:
     def __init__(self, evaluator: Evaluator, X: Any, team: Team) -> None:
         self.evaluator, self.X, self.team = evaluator, X, team
         self.dtype, self.cost = evaluator.dtype, evaluator.cost
-        self.rows = evaluator.arrange(X, team)
+        self.rows = self._left = evaluator.arrange(X, team)
         self.scales = evaluator.scales(self.rows)
         self._wide: Gram | None = None
         self._lock = threading.Lock()
@@ -80,9 +80,13 @@ class Gram:
                 self._wide = type(self)(self.evaluator.in_precision(np.float64), self.X, self.team)
             return self._wide
 
+    def host(self, X: Any) -> None:
+        """From now on, the left rows of `filler` and `apply` are those of this other matrix."""
+        self._left = self.evaluator.arrange(X, self.team)
+
     def filler(self, left: np.ndarray) -> Sweep:
         """A sweep that writes the left rows at their addresses."""
-        return self.evaluator.prepare(self.rows, left, no_terms(self.dtype))
+        return self.evaluator.prepare(self._left, left, no_terms(self.dtype))
 
     def fill(self, rows: np.ndarray, out: np.ndarray, only: np.ndarray | None = None) -> None:
         """Write K[rows, rows], or `only` some rows of it, into `out`, in whole lines."""
@@ -123,7 +127,7 @@ class Gram:
         if self.dtype is np.float32:
             order = alternating(weights)
             left, weights = left[order], weights[order]
-        return self._sum(self.evaluator, self.rows, left, weights, self.rows, right)
+        return self._sum(self.evaluator, self._left, left, weights, self.rows, right)
 
     def apply_outside(self, X: Any, weights: np.ndarray, right: np.ndarray) -> np.ndarray:
         """`apply` for the rows of another matrix; NaN if they are too large to be as accurate."""
@@ -137,19 +141,25 @@ class Gram:
         """`apply` in float64, from the rows as they were given."""
         if self.X.size <= 2 * CHUNK_ENTRIES:
             return self.widened().apply(left, weights, right)
-        evaluator = self.evaluator.in_precision(np.float64)
-        step = max(CHUNK_ENTRIES * self.X.shape[0] // max(self.X.size, 1), 256)
+        starts = range(0, max(len(right), 1), self._chunk_rows)
+        parts = (self.X[right[begin : begin + self._chunk_rows]] for begin in starts)
+        return np.concatenate([self.apply_to(left, weights, part) for part in parts])
 
-        def chunk(index: np.ndarray) -> tuple[Any, np.ndarray]:
-            rows = evaluator.arrange(self.X[index], self.team)
-            return rows, np.arange(len(index), dtype=np.uint32)
+    @property
+    def _chunk_rows(self) -> int:
+        return max(CHUNK_ENTRIES * self.X.shape[0] // max(self.X.size, 1), 256)
 
-        sums = np.zeros(len(right))
-        for begin in range(0, len(right), step):
-            columns = chunk(right[begin : begin + step])
-            for top in range(0, len(left), step):
-                part = *chunk(left[top : top + step]), weights[top : top + step]
-                sums[begin : begin + step] += self._sum(evaluator, *part, *columns)
+    def apply_to(self, left: np.ndarray, weights: np.ndarray, X: Any) -> np.ndarray:
+        """weights @ K[left, the rows of another matrix], in float64."""
+        evaluator, step = self.evaluator.in_precision(np.float64), self._chunk_rows
+
+        def arranged(X: Any) -> tuple[Any, np.ndarray]:
+            return evaluator.arrange(X, self.team), np.arange(X.shape[0], dtype=np.uint32)
+
+        sums, columns = np.zeros(X.shape[0]), arranged(X)
+        for top in range(0, len(left), step):
+            part = *arranged(self.X[left[top : top + step]]), weights[top : top + step]
+            sums += self._sum(evaluator, *part, *columns)
         return sums
 
     def _sum(

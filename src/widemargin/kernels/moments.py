@@ -1,5 +1,7 @@
 """The mean and variance of all of a matrix's cells, from which gamma="scale" follows."""
 
+from functools import singledispatch
+
 import numpy as np
 from scipy import sparse
 
@@ -8,6 +10,7 @@ from widemargin.kernels.layout import Matrix
 CHUNK_ENTRIES = 1 << 16
 
 
+@singledispatch
 def cell_moments(X: Matrix, weights: np.ndarray | None) -> tuple[float, float]:
     """A row of weight k counts as k rows."""
     rows, width = X.shape

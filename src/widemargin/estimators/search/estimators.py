@@ -14,6 +14,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from widemargin.estimators.classifiers import SVC
+from widemargin.estimators.cluster import computed, is_spread, spreading
 from widemargin.estimators.machine import KernelChoice, Plan, tag_inputs
 from widemargin.estimators.parameters import check_parameters, store_parameters
 from widemargin.estimators.regressors import SVR
@@ -108,7 +109,9 @@ class Search(BaseEstimator, ABC):
         self.__dict__.pop("best_estimator_", None)
         own = self.get_params(deep=False)
         model = self._model(**{name: own[name] for name in own if name not in _SEARCH_ONLY})
-        best = self._search(model, X, y, sample_weight, groups)
+        y, sample_weight, groups = map(computed, (y, sample_weight, groups))
+        with spreading(X) as rows:
+            best = self._search(model, rows, y, sample_weight, groups)
 
         left = self.max_time and self.max_time - (time.monotonic() - started)
         last = with_point(model, best).set_params(verbose=self.verbose, max_time=None)
@@ -129,7 +132,12 @@ class Search(BaseEstimator, ABC):
         model.max_time, y = None, column_or_1d(y, dtype=None if is_classifier(self) else float)
         folds = make_folds(self.cv, rows, y, is_classifier(self), groups)
         given = X if hasattr(X, "columns") else rows
-        trials = Trials(model, plan, given, y, weights, folds, self.scoring)
+        kind = Trials
+        if is_spread(rows):
+            from widemargin.estimators.search.spread import SpreadTrials
+
+            kind = SpreadTrials
+        trials = kind(model, plan, given, y, weights, folds, self.scoring)
         lattice = self._lattice(plan, y, weights)
 
         def ordered() -> list[Point]:
@@ -184,6 +192,9 @@ class Search(BaseEstimator, ABC):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The score of `best_estimator_`, by `scoring`."""
+        if self.scoring is None:
+            return self._best().score(X, y, sample_weight)
+        X, y, sample_weight = map(computed, (X, y, sample_weight))
         weighting = {} if sample_weight is None else {"sample_weight": sample_weight}
         return check_scoring(self._best(), self.scoring)(self._best(), X, y, **weighting)
 

@@ -45,7 +45,7 @@ class Trials:
         scoring: Any,
     ) -> None:
         self._model, self._plan, self._X, self._y = model, plan, X, y
-        self._weights, self._folds = weights, folds
+        self._weights, self._folds, self._scoring = weights, folds, scoring
         self._labels = None
         if is_classifier(model):
             self._labels = check_labels(model, y, weights, model.class_weight)
@@ -53,7 +53,7 @@ class Trials:
         is_plain = scoring is None or scoring == ("accuracy" if self._labels else "r2")
         self._scorer = None if is_plain else check_scoring(model, scoring)
         self._factors = list(map(self._share, folds))
-        self._scoring = threading.Lock()  # A user's scorer need not be safe in threads.
+        self._lock = threading.Lock()  # A user's scorer need not be safe in threads.
         self.scores: dict[Point, list[float]] = {}
         self.failure: Exception | None = None  # of a scorer, on some fold
         self.unsolved: Solution | None = None
@@ -83,17 +83,20 @@ class Trials:
         for point in dict.fromkeys(points):
             if point not in self.scores:
                 by_gamma.setdefault(point.gamma, []).append(point)
+        if by_gamma and not self._plan.training.is_late:
+            self._run_kernels(list(by_gamma.values()), is_verbose)
+
+    def _run_kernels(self, batches: list[list[Point]], is_verbose: bool) -> None:
+        """Each batch has one gamma."""
         training, outputs = self._plan.training, len(self._plan.names)
-        if not by_gamma or training.is_late:
-            return
         progress: Any = nullcontext()
         if is_verbose:
             from widemargin.estimators.progress import show_progress  # Rich is slow to import.
 
-            progress = show_progress("Search", outputs * sum(map(len, by_gamma.values())))
+            progress = show_progress("Search", outputs * sum(map(len, batches)))
         # A few outputs cannot keep the threads busy, so kernels then go side by side.
-        lanes = training.lanes_for_kernels(1 if outputs > 8 else len(by_gamma))
-        pending, numbers = reversed(list(by_gamma.values())), itertools.count()
+        lanes = training.lanes_for_kernels(1 if outputs > 8 else len(batches))
+        pending, numbers = reversed(batches), itertools.count()
 
         def report(solution: Solution) -> None:
             if observe:
@@ -163,7 +166,7 @@ class Trials:
         model = StandIn(self._model, X, answers, self._labels and self._labels.classes, fit)
         weighting = {} if (self._weights == 1).all() else {"sample_weight": weights}
         try:
-            with self._scoring:
+            with self._lock:
                 return float(self._scorer(model, X, y, **weighting))
         except ValueError as error:
             self.failure = error

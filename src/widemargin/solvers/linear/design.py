@@ -103,6 +103,8 @@ def _square_rows(
 class Design:
     """`rows`, where a method takes them, are row numbers; None stands for all."""
 
+    can_descend = True  # whether coordinate descent can read the rows
+
     def __init__(self, X: Any, bias: float, team: Team) -> None:
         dtype = X.dtype if X.dtype in (np.float32, np.float64) else np.float64
         if sparse.issparse(X):
@@ -163,6 +165,11 @@ class Design:
         normals = self._add_up(len(chosen), self.width, part)
         normals[:, -1] = self.bias * duals.sum(axis=1)
         return normals
+
+    def combine_squares(self, duals: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """`combine`, with each entry squared."""
+        squares = self.X[rows].power(2) if sparse.issparse(self.X) else self.X[rows] ** 2
+        return Design(squares, self.bias**2, self.team).combine(duals)
 
     def take(self, rows: np.ndarray, factors: np.ndarray, columns: np.ndarray | None = None) -> Any:
         """A copy of X[rows, columns] in float64, each row times its factor."""

@@ -16,6 +16,8 @@ NEWTON_OVERHEAD = 3e6  # nanoseconds of Python in the steps that a loss with kin
 def _descent_passes(design: Design, loss: Loss, outputs: int) -> float:
     """Coordinate descent goes first, for as long as Newton's method would take altogether."""
     size = design.width * outputs
+    if not design.can_descend:
+        return 0
     if size > LARGEST_SYSTEM:
         return MOST_DESCENT_PASSES
     newton = 2 * design.count * design.gram_cost * outputs**2 + 4 * size**3 * DENSE_PRODUCT_COST

@@ -101,12 +101,7 @@ class Ridge:
 
         # The whole diagonal overcorrects on text (Hsia, Chiang and Lin, 2018); a little of it
         # still evens out columns of very different scale.
-        squares = Design(
-            design.X[rows] ** 2 if not sparse.issparse(design.X) else design.X[rows].power(2),
-            design.bias**2,
-            design.team,
-        )
-        scales = 1 + 0.01 * squares.combine(diagonal).ravel()
+        scales = 1 + 0.01 * design.combine_squares(diagonal, rows).ravel()
         shape = descent.size, descent.size
         direction, _ = cg(
             LinearOperator(shape, hessian_times, dtype=np.float64),

@@ -97,12 +97,20 @@ class Shelf:
 
 
 class KeptRows:
-    """One problem's kernel rows against its awake rows, which come in `segments`."""
+    """One problem's kernel rows against its awake rows, which come in `segments`.
+
+    `left` is as in `Updater`.
+    """
 
     def __init__(
-        self, cache: RowCache, gram: Gram, segments: tuple[np.ndarray, ...], may_share: bool
+        self,
+        cache: RowCache,
+        gram: Gram,
+        segments: tuple[np.ndarray, ...],
+        may_share: bool,
+        left: np.ndarray,
     ) -> None:
-        self._cache, self._gram, self._rows = cache, gram, np.concatenate(segments)
+        self._cache, self._gram, self._rows = cache, gram, left
         self._private = [Shelf(cache, each, len(self._rows), gram.dtype) for each in segments]
         self._shared = [
             cache.shared_shelf(each, gram.dtype) if may_share else None for each in segments

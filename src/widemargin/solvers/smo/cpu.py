@@ -174,10 +174,13 @@ class CpuWorkspace:
                 gram.fill(self._updater.rows[places], matrix)
         return matrix
 
+    def _choose(self, size: int, bound_share: float) -> np.ndarray:
+        return self._pulls.choose(size, self._kept, bound_share)
+
     def step(self, order: Order) -> None:
         awake, pulls, groups = self._awake, self._pulls, len(self._problem.sums)
         used = int(np.count_nonzero(self._weights))
-        chosen = pulls.choose(order.size, self._kept, max(used - pulls.free, 0) / max(used, 1))
+        chosen = self._choose(order.size, max(used - pulls.free, 0) / max(used, 1))
         places = chosen % len(self._places)
         before, lower, upper, group = (array.take(chosen) for array in awake[2:])
         gradient = awake.target.take(chosen) - awake.score[places] - pulls.levels[group]

@@ -108,6 +108,14 @@ class Pulls:
         self.free = measure(self.variables, self.values, self.peaks, self.levels)
         self.gap = max(0.0, *map(sum, self.peaks.tolist()))
 
+    def merge(self, peaks: np.ndarray, levels: np.ndarray, free: np.ndarray) -> None:
+        """As `measure`, from the results on parts of the rows, which run along the first axis."""
+        self.peaks[:], self.free = peaks.max(axis=0), int(free.sum())
+        self.gap = max(0.0, *map(sum, self.peaks.tolist()))
+        is_finite, counts = self.peaks > -np.inf, free.sum(axis=0)
+        middles = np.where(is_finite, self.peaks, 0) @ [1, -1] / is_finite.sum(axis=1).clip(1)
+        self.levels[:] = np.where(counts, (levels * free).sum(axis=0) / counts.clip(1), middles)
+
     def violates(self) -> np.ndarray:
         """Whether each row has a variable that is part of a violating pair."""
         return np.asarray((self.values > -self.peaks[:, ::-1, None, None]).any(axis=(0, 1, 2)))

@@ -11,15 +11,24 @@ FEWEST_TO_KEEP = 1024  # awake rows
 
 
 class Updater:
-    """Serves one problem for as long as its awake rows, which come in `segments`, stay the same."""
+    """Serves one problem for as long as its awake rows, which come in `segments`, stay the same.
+
+    `left` has the left row for each place that may move; by default those are the awake rows.
+    """
 
     def __init__(
-        self, gram: Gram, cache: RowCache, segments: tuple[np.ndarray, ...], may_share: bool
+        self,
+        gram: Gram,
+        cache: RowCache,
+        segments: tuple[np.ndarray, ...],
+        may_share: bool,
+        left: np.ndarray | None = None,
     ) -> None:
         self._gram, self._cache = gram, cache
         self._segments, self._may_share = segments, may_share
         self.rows = np.concatenate(segments)
-        self._spent = np.zeros(len(self.rows))
+        self._left = self.rows if left is None else left
+        self._spent = np.zeros(len(self._left))
         self._kept: KeptRows | None = None
         self._wanted = 0
 
@@ -45,9 +54,11 @@ class Updater:
         is_wanted = spent >= (KEEP_AFTER if len(rows) > FEWEST_TO_KEEP else np.inf)
         wanted = int(np.count_nonzero(is_wanted))
         if wanted < len(places):
-            score += gram.apply(rows[places[~is_wanted]], changes[~is_wanted], rows)
+            score += gram.apply(self._left[places[~is_wanted]], changes[~is_wanted], rows)
         if wanted:
-            self._kept = self._kept or KeptRows(self._cache, gram, self._segments, self._may_share)
+            self._kept = self._kept or KeptRows(
+                self._cache, gram, self._segments, self._may_share, self._left
+            )
             score += self._kept.apply(places[is_wanted], changes[is_wanted])
 
         wanted_before = int(np.count_nonzero(is_wanted & (earlier >= KEEP_AFTER)))

@@ -1,0 +1,1 @@
+"""The backend for the workers of a Dask cluster."""
