@@ -9,6 +9,7 @@ from sklearn.metrics import r2_score
 
 from widemargin.estimators.classifiers import CostClassifier
 from widemargin.estimators.cluster import by_blocks
+from widemargin.estimators.device import accepts_cupy, placed
 from widemargin.estimators.machine import KernelChoice, KernelMachine, Plan
 from widemargin.estimators.members import Members
 from widemargin.estimators.multiclass import make_scheme
@@ -102,6 +103,7 @@ class BaggedSVC(Bagged, CostClassifier):
         multiclass: str = "ovo",
         n_jobs: int | None = None,
         max_time: float | None = None,
+        device: str = "cpu",
     ) -> None:
         store_parameters(self, locals())
 
@@ -167,6 +169,7 @@ class BaggedSVR(Bagged, TubeRegressor):
         random_state: Any = None,
         n_jobs: int | None = None,
         max_time: float | None = None,
+        device: str = "cpu",
     ) -> None:
         store_parameters(self, locals())
 
@@ -189,6 +192,7 @@ class BaggedSVR(Bagged, TubeRegressor):
         )
 
     @by_blocks
+    @accepts_cupy
     def predict(self, X: Any, return_std: bool = False) -> Any:
         """The members' mean and, with `return_std`, their standard deviation as well."""
         if not return_std:
@@ -199,4 +203,5 @@ class BaggedSVR(Bagged, TubeRegressor):
             return np.column_stack([values.mean(axis=0), values.std(axis=0)])
 
         X = self._check_new_rows(X)
-        return tuple(self._members(X, Team(self.n_jobs), summarise).T.copy())
+        members = placed(self._members, self.device)
+        return tuple(members(X, Team(self.n_jobs), summarise).T.copy())

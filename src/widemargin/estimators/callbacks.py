@@ -1,4 +1,4 @@
-"""What surrounds every fit: `sklearn.callback`, and a cluster's rows."""
+"""What surrounds every fit: `sklearn.callback`, a cluster's rows and CuPy's arrays."""
 
 import functools
 from collections.abc import Callable
@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast
 from sklearn.callback import with_callbacks
 
 from widemargin.estimators.cluster import computed, spreading
+from widemargin.estimators.device import accepts_cupy
 
 Fit = TypeVar("Fit", bound=Callable[..., Any])
 
@@ -24,4 +25,4 @@ def fit_task(fit: Fit) -> Fit:
         context.call_on_fit_task_end(estimator=self, reconstruction_attributes={}, **data)
         return self
 
-    return cast(Fit, with_callbacks(fit_and_report))
+    return cast(Fit, accepts_cupy(with_callbacks(fit_and_report)))

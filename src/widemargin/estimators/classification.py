@@ -15,6 +15,7 @@ from sklearn.utils.metaestimators import available_if
 from widemargin.estimators import calibration
 from widemargin.estimators.callbacks import fit_task
 from widemargin.estimators.cluster import by_blocks, computing
+from widemargin.estimators.device import accepts_cupy
 from widemargin.estimators.machine import KernelMachine, Plan
 from widemargin.estimators.multiclass import OneVsRest, Splitter, make_scheme
 from widemargin.estimators.training import Training
@@ -35,7 +36,7 @@ class KernelClassifier(ClassifierMixin, KernelMachine, ABC):
     break_ties: bool | str
     multiclass: str
     random_state: Any
-    score = computing(ClassifierMixin.score)
+    score = accepts_cupy(computing(ClassifierMixin.score))
 
     @property
     @abstractmethod
@@ -127,6 +128,7 @@ class KernelClassifier(ClassifierMixin, KernelMachine, ABC):
         return calibration.calibrate(training, machines, self.tol, random)
 
     @by_blocks
+    @accepts_cupy
     def decision_function(self, X: Any) -> np.ndarray:
         """Scores: for two classes one to a row, positive for the second; otherwise one for each
         class, or for each pair of classes if `decision_function_shape` is "ovo"."""
@@ -136,6 +138,7 @@ class KernelClassifier(ClassifierMixin, KernelMachine, ABC):
         return self._evaluate(X, self._scheme.class_scores, self._scheme.is_close)
 
     @by_blocks
+    @accepts_cupy
     def predict(self, X: Any) -> np.ndarray:
         """The class with the highest score or, with `probability=True`, probability."""
         is_by_pair = self.decision_function_shape == "ovo"
@@ -155,6 +158,7 @@ class KernelClassifier(ClassifierMixin, KernelMachine, ABC):
 
     @available_if(_has_probabilities)
     @by_blocks
+    @accepts_cupy
     def predict_proba(self, X: Any) -> np.ndarray:
         """Each class's probability, in the order of `classes_`."""
         X = self._check_new_rows(X)

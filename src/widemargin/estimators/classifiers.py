@@ -44,6 +44,8 @@ class SVC(CostClassifier, Incremental):
         A machine for each pair of classes, or for each class against the rest.
     cache_size : float or "auto", default="auto"
         Megabytes for kernel rows. "auto" follows the memory available.
+    device : {"cpu", "cuda"}, default="cpu"
+        "cuda" trains and predicts on an NVIDIA GPU, and needs `widemargin[cuda]`.
     n_jobs : int, default=None
         Threads. None means every core that this process may use.
     warm_start : bool, default=False
@@ -86,6 +88,7 @@ class SVC(CostClassifier, Incremental):
         n_jobs: int | None = None,
         warm_start: bool = False,
         max_time: float | None = None,
+        device: str = "cpu",
         max_rows: int | None = None,
     ) -> None:
         store_parameters(self, locals())
@@ -141,6 +144,7 @@ class NuSVC(KernelClassifier):
         n_jobs: int | None = None,
         warm_start: bool = False,
         max_time: float | None = None,
+        device: str = "cpu",
     ) -> None:
         store_parameters(self, locals())
 

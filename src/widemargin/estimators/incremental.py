@@ -12,6 +12,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.metaestimators import available_if
 
 from widemargin.estimators.cluster import computed, is_spread
+from widemargin.estimators.device import accepts_cupy
 from widemargin.estimators.machine import KernelMachine, Plan
 from widemargin.estimators.parameters import check_parameters
 from widemargin.estimators.stream import Standing, Stream
@@ -113,6 +114,7 @@ class Incremental(KernelMachine):
         self._solve_stream(stream, plan, partial(self._warm_problem, plan))
 
     @_if_incremental
+    @accepts_cupy
     def partial_fit(
         self, X: Any, y: Any = None, classes: Any = None, sample_weight: Any = None
     ) -> Self:
@@ -134,6 +136,7 @@ class Incremental(KernelMachine):
         return self
 
     @_if_incremental
+    @accepts_cupy
     def forget(self, indices: Any) -> Self:
         """Remove rows, by their numbers of arrival from 0. Other rows keep their numbers."""
         check_parameters(self)

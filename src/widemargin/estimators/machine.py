@@ -14,6 +14,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from widemargin.estimators.cluster import is_spread
+from widemargin.estimators.device import placed
 from widemargin.estimators.parameters import check_parameters
 from widemargin.estimators.training import Training, make_kernel
 from widemargin.estimators.validation import check_rows, check_weights
@@ -70,6 +71,7 @@ class KernelMachine(CallbackSupportMixin, BaseEstimator, ABC):
     kernel: KernelChoice
     tol: float
     n_jobs: int | None
+    device: str
     warm_start: bool
     n_features_in_: int
     _merges_copies = False  # however few the rows, so that samples follow from their values
@@ -168,7 +170,7 @@ class KernelMachine(CallbackSupportMixin, BaseEstimator, ABC):
         self.kkt_gap_ = max(each.gap for each in solutions)
         expansion, self.intercept_ = self._expand(training, vectors, weights, intercepts)
         if self._is_last_fit and getattr(vectors, "size", 0) <= LARGEST_PREPARED:
-            expansion.prepare(training.team)
+            placed(expansion, self.device).prepare(training.team)
         self._expansion = expansion
         self.fit_status_ = int(training.warn(solutions))
         return public
@@ -235,7 +237,7 @@ class KernelMachine(CallbackSupportMixin, BaseEstimator, ABC):
     ) -> np.ndarray:
         """Apply `finish` to the outputs' scores (outputs x rows), a few checked rows at a time."""
         intercepts = self.intercept_[:, None]
-        return self._expansion(
+        return placed(self._expansion, self.device)(
             X,
             Team(self.n_jobs),
             lambda sums: finish(sums + intercepts),

@@ -8,6 +8,7 @@ from sklearn.base import OutlierMixin
 
 from widemargin.estimators.callbacks import fit_task
 from widemargin.estimators.cluster import by_blocks
+from widemargin.estimators.device import accepts_cupy
 from widemargin.estimators.incremental import Incremental
 from widemargin.estimators.machine import KernelChoice, KernelMachine, Plan
 from widemargin.estimators.multiclass import Binary
@@ -38,6 +39,7 @@ class NoveltyDetector(OutlierMixin, KernelMachine, ABC):
     def _read(self, training: Training, solution: Solution, level: float, total: float) -> None: ...
 
     @abstractmethod
+    @accepts_cupy
     def decision_function(self, X: Any) -> np.ndarray:
         """Positive inside the learned region and negative outside."""
 
@@ -73,11 +75,13 @@ class NoveltyDetector(OutlierMixin, KernelMachine, ABC):
 
         return Plan(training, [None], lambda _: problem, finish)
 
+    @accepts_cupy
     def score_samples(self, X: Any) -> np.ndarray:
         """`decision_function` without its threshold: lower is more unusual."""
         return self.decision_function(X) + self.offset_
 
     @by_blocks
+    @accepts_cupy
     def predict(self, X: Any) -> np.ndarray:
         """+1 for a row inside the learned region, and -1 for one outside."""
         return _side(self.decision_function(X))
@@ -106,6 +110,7 @@ class OneClassSVM(NoveltyDetector, Incremental):
         n_jobs: int | None = None,
         warm_start: bool = False,
         max_time: float | None = None,
+        device: str = "cpu",
         max_rows: int | None = None,
     ) -> None:
         store_parameters(self, locals())
@@ -122,11 +127,13 @@ class OneClassSVM(NoveltyDetector, Incremental):
         self.offset_ = -self.intercept_
 
     @by_blocks
+    @accepts_cupy
     def decision_function(self, X: Any) -> np.ndarray:
         """Positive inside the learned region and negative outside."""
         return self._evaluate(self._check_new_rows(X), np.ravel, Binary().is_close)
 
     @by_blocks
+    @accepts_cupy
     def predict(self, X: Any) -> np.ndarray:
         """+1 for a row inside the learned region, and -1 for one outside."""
         X, is_close = self._check_new_rows(X), Binary().is_close
@@ -166,6 +173,7 @@ class SVDD(NoveltyDetector):
         n_jobs: int | None = None,
         warm_start: bool = False,
         max_time: float | None = None,
+        device: str = "cpu",
     ) -> None:
         store_parameters(self, locals())
 
@@ -188,6 +196,7 @@ class SVDD(NoveltyDetector):
         self.radius_, self.offset_ = float(np.sqrt(max(squared_radius, 0))), -squared_radius
 
     @by_blocks
+    @accepts_cupy
     def decision_function(self, X: Any, diagonal: Any = None) -> np.ndarray:
         """R^2 minus each row's squared distance from the centre.
 

@@ -71,6 +71,7 @@ RULES: dict[str, Rule] = {
         _NONE, _COUNT, (lambda value: isinstance(value, np.random.RandomState), "a RandomState")
     ),
     "n_jobs": _either(_NONE, _number(lambda value: value != 0, "a whole number but 0", Integral)),
+    "device": _one_of("cpu", "cuda"),
     "warm_start": _BOOLEAN,
     "max_rows": _either(
         _NONE, _number(lambda value: value > 1, "a whole number from 2 up", Integral)

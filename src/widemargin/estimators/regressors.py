@@ -9,6 +9,7 @@ from sklearn.base import RegressorMixin
 
 from widemargin.estimators.callbacks import fit_task
 from widemargin.estimators.cluster import by_blocks, computing
+from widemargin.estimators.device import accepts_cupy
 from widemargin.estimators.incremental import Incremental
 from widemargin.estimators.machine import KernelChoice, KernelMachine, Plan
 from widemargin.estimators.parameters import LARGEST_C, store_parameters
@@ -19,7 +20,7 @@ from widemargin.solvers.smo.problem import Problem, Solution
 
 class KernelRegressor(RegressorMixin, KernelMachine, ABC):
     C: float
-    score = computing(RegressorMixin.score)
+    score = accepts_cupy(computing(RegressorMixin.score))
 
     @abstractmethod
     def _formulate(self, problem: Problem) -> Problem:
@@ -52,6 +53,7 @@ class KernelRegressor(RegressorMixin, KernelMachine, ABC):
         return Plan(training, [None], lambda _: self._formulate(problem), finish, middle)
 
     @by_blocks
+    @accepts_cupy
     def predict(self, X: Any) -> np.ndarray:
         """The fitted function's value at each row."""
         return self._evaluate(self._check_new_rows(X), np.ravel)
@@ -90,6 +92,7 @@ class SVR(TubeRegressor, Incremental):
         n_jobs: int | None = None,
         warm_start: bool = False,
         max_time: float | None = None,
+        device: str = "cpu",
         max_rows: int | None = None,
     ) -> None:
         store_parameters(self, locals())
@@ -124,6 +127,7 @@ class NuSVR(KernelRegressor):
         n_jobs: int | None = None,
         warm_start: bool = False,
         max_time: float | None = None,
+        device: str = "cpu",
     ) -> None:
         store_parameters(self, locals())
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from widemargin.estimators.cluster import is_spread
 from widemargin.estimators.copies import Copies
+from widemargin.estimators.device import require_gpu
 from widemargin.estimators.warning import warn_unsolved
 from widemargin.kernels.functions import RBF, Kernel, Linear, Polynomial, Sigmoid
 from widemargin.kernels.gram import Gram, Source, count_rows
@@ -19,6 +20,7 @@ from widemargin.kernels.supplied import Function, Precomputed, check_square
 from widemargin.runtime.scratch import Reserve
 from widemargin.runtime.team import Team
 from widemargin.solvers.smo import driver
+from widemargin.solvers.smo.backend import Backend
 from widemargin.solvers.smo.cache import RowCache
 from widemargin.solvers.smo.cpu import CpuBackend
 from widemargin.solvers.smo.problem import Outcome, Problem, Solution
@@ -50,7 +52,14 @@ class Training:
     may be merged, and with `must_merge` are however few. `is_balanced` says that each problem's
     coefficients sum to zero, and `row_share` how much of the data a typical one has."""
 
+    is_on_gpu = False
+
     def __new__(cls, estimator: Any = None, X: Any = None, *_: Any, **__: Any) -> "Training":
+        if estimator is not None and estimator.device == "cuda":
+            require_gpu(X)
+            from widemargin.estimators.cuda_training import CudaTraining
+
+            return super().__new__(CudaTraining)
         if is_spread(X):
             from widemargin.estimators.spread_training import SpreadTraining
 
@@ -105,7 +114,7 @@ class Training:
     def _open(self, gram: Gram, budget: float | None, is_shared: bool) -> None:
         self.gram, rows = gram, count_rows(self.X)
         self._cache = RowCache(budget, rows, is_shared)
-        self._backend = CpuBackend(gram, self._cache, self._row_share * rows, self._wholes)
+        self._backend: Backend = CpuBackend(gram, self._cache, self._row_share * rows, self._wholes)
 
     def expect_subsamples(self, share: float) -> None:
         """Later problems have each their own `share` of the rows, and so no values in common."""

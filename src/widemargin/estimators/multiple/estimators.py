@@ -115,6 +115,7 @@ class MultipleKernelSVC(MultipleKernel, CostClassifier):
         multiclass: str = "ovo",
         n_jobs: int | None = None,
         max_time: float | None = None,
+        device: str = "cpu",
     ) -> None:
         store_parameters(self, locals())
 
@@ -139,5 +140,6 @@ class MultipleKernelSVR(MultipleKernel, TubeRegressor):
         max_iter: int = -1,
         n_jobs: int | None = None,
         max_time: float | None = None,
+        device: str = "cpu",
     ) -> None:
         store_parameters(self, locals())

@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from widemargin.estimators.classifiers import SVC
 from widemargin.estimators.cluster import computed, is_spread, spreading
+from widemargin.estimators.device import accepts_cupy
 from widemargin.estimators.machine import KernelChoice, Plan, tag_inputs
 from widemargin.estimators.parameters import check_parameters, store_parameters
 from widemargin.estimators.regressors import SVR
@@ -102,6 +103,7 @@ class Search(BaseEstimator, ABC):
         costs = cost_axis(plan.training, spread) if self.Cs is None else _listed(self.Cs)
         return Lattice(costs, epsilons, gammas)
 
+    @accepts_cupy
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Search, then train on all rows. Rows of one of the `groups` stay in one fold."""
         check_parameters(self)
@@ -190,6 +192,7 @@ class Search(BaseEstimator, ABC):
         """The prediction of `best_estimator_`."""
         return self._best().predict(X)
 
+    @accepts_cupy
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The score of `best_estimator_`, by `scoring`."""
         if self.scoring is None:
@@ -250,6 +253,7 @@ class SVCCV(ClassifierMixin, Search):
         multiclass: str = "ovo",
         n_jobs: int | None = None,
         max_time: float | None = None,
+        device: str = "cpu",
     ) -> None:
         store_parameters(self, locals())
 
@@ -300,6 +304,7 @@ class SVRCV(RegressorMixin, Search):
         verbose: bool | int = False,
         n_jobs: int | None = None,
         max_time: float | None = None,
+        device: str = "cpu",
     ) -> None:
         store_parameters(self, locals())
 

@@ -48,16 +48,19 @@ class Paths:
     ) -> None:
         self._training, self._make, self._outputs = training, make, outputs
         self._factors, self._points = factors, points
-        self._machines: list[list[list[Machine]]] = [[] for _ in range(outputs)]
+        # Paths for each output. A GPU gains more from folds side by side than from their starts.
+        self._ways = len(factors) if training.is_on_gpu else 1
+        self._machines: list[list[list[Machine]]] = [[] for _ in range(outputs * self._ways)]
         self.unsolved: Solution | None = None
 
     def solve(self, report: Callable[[Solution], None]) -> Sequence[Point]:
         """Returns the points that were finished in time."""
-        self._training.follow(self._outputs, lambda output: self._path(output, report))
+        self._training.follow(len(self._machines), lambda number: self._path(number, report))
         self._points = self._points[: min(map(len, self._machines))]
         return self._points
 
-    def _path(self, output: int, report: Callable[[Solution], None]) -> Path:
+    def _path(self, number: int, report: Callable[[Solution], None]) -> Path:
+        output, way = divmod(number, self._ways)
         before: Point | None = None
         # For each fold: its problem at C=1, and the last problem and solution.
         units: list[Problem] = []
@@ -66,7 +69,9 @@ class Paths:
             is_rising = before is not None and before.epsilon == point.epsilon
             if not is_rising:
                 whole = replace(self._make(output, point.epsilon), keeps_scores=True)
-                units = [whole.scaled(each[whole.rows]) for each in self._factors]
+                units = [
+                    whole.scaled(each[whole.rows]) for each in self._factors[way :: self._ways]
+                ]
             machines, cost = [], min(point.C, LARGEST_C)
             for fold, unit in enumerate(units):
                 if self._training.is_late:
@@ -85,15 +90,18 @@ class Paths:
                     self.unsolved = solution
                 latest[fold] = problem, solution
                 machines.append(Machine.of(solution))
-            self._machines[output].append(machines)
+            self._machines[number].append(machines)
             before = point
-            report(solution)
+            if not way:
+                report(solution)
 
     def held_out(self, fold: int, rows: np.ndarray, tolerance: float) -> Iterator[np.ndarray]:
         """For each finished point, the fold's machines' scores (outputs x rows)."""
         step = max(MOST_SCORES // (self._outputs * len(rows)), 1)
+        turn, way = divmod(fold, self._ways)
+        paths = self._machines[way :: self._ways]
         for first in range(0, len(self._points), step):
             places = range(first, min(first + step, len(self._points)))
-            machines = [own[place][fold] for place in places for own in self._machines]
+            machines = [own[place][turn] for place in places for own in paths]
             scores = score_rows(self._training.gram, machines, rows, tolerance)
             yield from scores.reshape(len(places), -1, len(rows))
