@@ -75,6 +75,9 @@ def train(
     folds: Annotated[int | None, option("Measure by this many folds.", "N")] = None,
     seed: Annotated[int, option("Of the folds. Default: 0.", "N")] = 0,
     dates: Annotated[str | None, option("How to read 01/02/03: dmy, mdy or ymd.", "ORDER")] = None,
+    scheduler: Annotated[
+        str | None, option("Train on Parquet files with this Dask scheduler's workers.", "ADDRESS")
+    ] = None,
     encoding: Encoding = None,
     sep: Separator = None,
     decimal: Decimal = None,

@@ -3,6 +3,7 @@
 import warnings
 from array import array
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import count
 from typing import Any
@@ -40,6 +41,10 @@ class Cells:
     def __getitem__(self, rows: Any) -> "Cells":
         others = [each[rows] for each in self.others]
         return replace(self, numbers=self.numbers[rows], others=others)
+
+    def features(self, encode: Callable[["Cells"], Any]) -> Any:
+        """Rows that are held elsewhere are encoded there."""
+        return encode(self)
 
 
 def other_columns(columns: list[Column] | None) -> list[Column]:

@@ -207,7 +207,7 @@ class Words:
         matrix = _move_columns(counts.matrix, _places(counts, self.terms), len(self.terms))
         matrix.data = (1 + np.log(matrix.data)) * self.weights[matrix.indices]
         matrix.sort_indices()
-        return normalize(matrix, copy=False) if self.terms else matrix
+        return normalize(matrix, copy=False) if matrix.nnz else matrix
 
     def names(self, column: str) -> list[str]:
         return [f"{column}: {each}" for each in self.terms]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -51,6 +52,16 @@ def _as_cells(X: Any) -> Cells:
     finite = sparse.issparse(X) or "allow-nan"
     numbers = check_array(X, accept_sparse="csr", dtype=np.float64, ensure_all_finite=finite)
     return Cells(None, sparse.csr_array(numbers) if sparse.issparse(X) else numbers, [])
+
+
+def _encode(encoders: list[Any], cells: Cells) -> Any:
+    blocks = zip(encoders, [cells.numbers, *cells.others], strict=True)
+    parts = [encoder(block) for encoder, block in blocks]
+    if len(parts) == 1:
+        return parts[0]
+    if sum(each.shape[1] for each in parts if sparse.issparse(each)) > WIDEST_ARRAY:
+        return sparse.hstack([sparse.csr_array(each) for each in parts], "csr")
+    return np.hstack([each.toarray() if sparse.issparse(each) else each for each in parts])
 
 
 class PreparedModel(BaseEstimator):
@@ -151,13 +162,7 @@ class PreparedModel(BaseEstimator):
         return self
 
     def _encode(self, cells: Cells) -> Any:
-        blocks = zip(self.encoders_, [cells.numbers, *cells.others], strict=True)
-        parts = [encoder(block) for encoder, block in blocks]
-        if len(parts) == 1:
-            return parts[0]
-        if sum(each.shape[1] for each in parts if sparse.issparse(each)) > WIDEST_ARRAY:
-            return sparse.hstack([sparse.csr_array(each) for each in parts], "csr")
-        return np.hstack([each.toarray() if sparse.issparse(each) else each for each in parts])
+        return cells.features(partial(_encode, self.encoders_))
 
     def transform(self, X: Any) -> Any:
         """The features that the estimator sees."""

@@ -78,7 +78,7 @@ def placing(source: Source, rows: np.ndarray, names: dict[str, str]) -> Iterator
         raise DataError(f"{source.source}: {error}") from None
 
 
-def _find_columns(table: Table, option: str, given: Sequence[Any] | str | int) -> list[str]:
+def find_columns(table: Table, option: str, given: Sequence[Any] | str | int) -> list[str]:
     """Each is a name, a number from 1, or several of those with commas between."""
     numbered = {str(number): name for number, name in enumerate(table.names, 1)}
     found = []
@@ -93,7 +93,7 @@ def _find_columns(table: Table, option: str, given: Sequence[Any] | str | int) -
     return found
 
 
-def _target_name(table: Table, settings: Settings) -> str | None:
+def target_name(table: Table, settings: Settings) -> str | None:
     if settings.target is not None or settings.task != "novelty":
         return choose_target(table, None if settings.target is None else str(settings.target))
     return plain_target(table)  # Novelty needs none, so only such a one is set aside.
@@ -107,9 +107,10 @@ def _number_groups(frame: pd.DataFrame) -> np.ndarray:
 
 def _read_features(
     table: Table, target: str | None, rows: np.ndarray, settings: Settings
-) -> tuple[pd.DataFrame, np.ndarray | None, dict[str, Any]]:
-    drop, keep = (_find_columns(table, f"--{n}", getattr(settings, n)) for n in ("drop", "keep"))
-    grouping = _find_columns(table, "--groups", settings.groups or ())
+) -> tuple[pd.DataFrame, list[str], dict[str, Any]]:
+    """The rows without the target, the columns that make groups, and those to drop and keep."""
+    drop, keep = (find_columns(table, f"--{n}", getattr(settings, n)) for n in ("drop", "keep"))
+    grouping = find_columns(table, "--groups", settings.groups or ())
     if target in (drop := list(dict.fromkeys(drop + grouping))):
         raise DataError(
             f"{table.source}: {table.title(target)} is the target, so it cannot be left out or "
@@ -120,12 +121,17 @@ def _read_features(
         name for name in texts if name not in (*drop, *keep) and not has_id_name(name)
     )
     frame = table.frame if len(rows) == len(table.frame) else table.frame.iloc[rows]
-    groups = _number_groups(frame[list(dict.fromkeys(grouping))]) if grouping else None
     preparation = {"drop": drop, "keep": [name for name in keep if name != target]}
-    return frame.drop(columns=[target] if target else []), groups, preparation
+    return (
+        frame.drop(columns=[target] if target else []),
+        list(dict.fromkeys(grouping)),
+        preparation,
+    )
 
 
-def read_lesson(source: Source, settings: Settings) -> Lesson:
+def read_lesson(source: Source, settings: Settings, sample: Table | None = None) -> Lesson:
+    """With a `sample` of a file's rows, the features are those rows', and `source` has only the
+    target and the groups, of all rows."""
     task, assumed = settings.task, []
     if isinstance(source, SparseRows):
         if settings.target is not None or settings.drop or settings.keep or settings.groups:
@@ -135,8 +141,9 @@ def read_lesson(source: Source, settings: Settings) -> Lesson:
             )
         origin = Origin(None, False, None, first_index=source.first_index)
     else:
-        name = _target_name(source, settings)
-        origin = Origin(source.names, source.has_header, name, is_folder=bool(source.files))
+        table = sample or source
+        name = target_name(table, settings)
+        origin = Origin(table.names, table.has_header, name, is_folder=bool(table.files))
         if origin.target is None:
             assumed.append("No column is a target. Set one aside with --target.")
         elif settings.target is None and not source.files:
@@ -158,14 +165,16 @@ def read_lesson(source: Source, settings: Settings) -> Lesson:
     elif has_answers(source, origin.target):  # They only break the report down.
         y = Target.of(source, origin.target).of_all_rows()
 
+    own = rows if sample is None else np.isin(sample.lines, source.lines[rows]).nonzero()[0]
     groups, preparation = None, dict[str, Any]()
     if isinstance(source, SparseRows):
         if not (X := source.X).count_nonzero():
             raise DataError(f"{source.source}: its rows have no features. Add index:value pairs.")
     else:
-        X, groups, preparation = _read_features(source, origin.target, rows, settings)
+        X, grouping, preparation = _read_features(table, origin.target, own, settings)
+        groups = _number_groups(source.frame[grouping].iloc[rows]) if grouping else None
     preparation |= {"scale": settings.scale, "dates": settings.dates}
-    with placing(source, rows, {}):
+    with placing(sample or source, own, {}):
         cells = PreparedModel(None, **preparation).survey(X)
     if cells.columns:
         X = X[[each.name for each in cells.columns if each.is_used]]

@@ -149,16 +149,16 @@ def _read(path: str | PathLike[str], options: ReadOptions, origin: Origin) -> So
 
 
 def match_file(
-    path: str | PathLike[str],
-    options: ReadOptions,
-    template: Template,
-    *,
-    wants_answers: bool,
-    target: str | int | None = None,
+    path: str | PathLike[str], options: ReadOptions, template: Template, **wishes: Any
+) -> Match:
+    return match_source(_read(path, options, template.origin), template, **wishes)
+
+
+def match_source(
+    source: Source, template: Template, *, wants_answers: bool, target: str | int | None = None
 ) -> Match:
     """With `wants_answers`, a file that has any gives only the rows that have one."""
     origin, names = template.origin, dict[str, str]()
-    source = _read(path, options, origin)
     if isinstance(source, SparseRows):
         X, name = _match_pairs(source, template), None
     else:

@@ -30,12 +30,12 @@ class Answers:
         """Give `classes` to have scores. The model of a fold may lack some of them."""
         scores = None
         if classes is not None and is_classifier(model):
-            own = model.decision_function(cells)
+            own = np.asarray(model.decision_function(cells))
             if own.ndim == 1:
                 own = np.column_stack([-own, own])
             scores = np.full((len(own), len(classes)), own.min() - 1)
             scores[:, pd.Index(classes).get_indexer(model.classes_)] = own
-        return cls(y, model.predict(cells), np.full(len(cells), usual, object), scores)
+        return cls(y, np.asarray(model.predict(cells)), np.full(len(cells), usual, object), scores)
 
     @classmethod
     def joined(cls, parts: list[Self]) -> Self:

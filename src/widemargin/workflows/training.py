@@ -1,6 +1,7 @@
 """Training on a file, and measuring on rows that the model was neither trained nor tuned on."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -10,12 +11,12 @@ import numpy as np
 
 from widemargin.formats.dataset import DataError
 from widemargin.formats.model_file import save
-from widemargin.formats.options import Expected
+from widemargin.formats.options import Expected, ReadOptions
 from widemargin.formats.reading import read_file
 from widemargin.preparation.model import PreparedModel
 from widemargin.workflows.description import column_facts, model_facts
 from widemargin.workflows.evaluation import measure
-from widemargin.workflows.examples import Examples, read_lesson
+from widemargin.workflows.examples import Examples, Lesson, read_lesson
 from widemargin.workflows.figures import check_picture, choose_figures
 from widemargin.workflows.matching import Template, match_file, require_answers
 from widemargin.workflows.opening import task_of
@@ -23,7 +24,7 @@ from widemargin.workflows.outputs import check_output, writing
 from widemargin.workflows.progress import stage
 from widemargin.workflows.report import Report
 from widemargin.workflows.scores import Answers, score, usual_answer
-from widemargin.workflows.settings import divide
+from widemargin.workflows.settings import Settings, divide
 from widemargin.workflows.trainer import Trainer
 
 MOST_TRAINING_ROWS_MEASURED = 5_000
@@ -33,9 +34,24 @@ HEADLINES = {"classify": "error_rate", "regress": "r2", "novelty": "share_flagge
 Place = str | PathLike[str]
 
 
+def _read(
+    data: Place, settings: Settings, options: ReadOptions, scheduler: str | None, stack: ExitStack
+) -> tuple[Lesson, Examples]:
+    """Also returns the rows that are at hand for a picture."""
+    if scheduler is not None:
+        from widemargin.workflows import cluster  # Dask is optional.
+
+        stack.enter_context(cluster.connected(scheduler))
+        return cluster.read_spread_lesson(data, settings)
+    hint = Expected([] if settings.target is None else [str(settings.target)])
+    lesson = read_lesson(read_file(data, options, hint), settings)
+    return lesson, lesson.examples
+
+
 def _training_answers(model: PreparedModel, examples: Examples) -> Answers:
     """Of a sample, since predicting every row of a large file can take as long as training."""
     rows = np.random.default_rng(0).permutation(len(examples.cells))[:MOST_TRAINING_ROWS_MEASURED]
+    rows.sort()
     y = None if examples.y is None else examples.y[rows]
     return Answers.of(model, examples.cells[rows], y, usual_answer(task_of(model), y), None)
 
@@ -56,6 +72,7 @@ def train(
     output: Place | None = None,
     plot: Place | None = None,
     figures: Sequence[str] = (),
+    scheduler: str | None = None,
     verbose: bool = False,
     **choices: Any,
 ) -> Report:
@@ -63,7 +80,8 @@ def train(
 
     `choices` are the command's other options, such as `target="price"`, `tune=True` or `sep=";"`.
     The model is the report's `model`, and is saved to `output`. `plot` is the file for a picture
-    of `figures`. With `verbose`, progress is shown on standard error.
+    of `figures`. With the address of a Dask `scheduler`, its workers read Parquet files and train.
+    With `verbose`, progress is shown on standard error.
     """
     settings, options = divide(choices)
     if test is not None and settings.folds:
@@ -71,27 +89,27 @@ def train(
     if output is not None:
         check_output(output, data, test)
     check_picture(plot, figures, data, test, output)
-    with stage("Reading", verbose):
-        hint = Expected([] if settings.target is None else [str(settings.target)])
-        lesson = read_lesson(read_file(data, options, hint), settings)
-        examples, task, trainer = lesson.examples, lesson.task, Trainer(lesson, settings, verbose)
-        tested = examples
-        if test is not None:
-            columns, width = examples.cells.columns, examples.X.shape[1]
-            wanted = Template(lesson.origin, columns, width, task, trainer.classes)
-            tested = match_file(test, options, wanted, wants_answers=True).examples
-            require_answers(tested, wanted)
-    if plot is not None:
-        figures = choose_figures(figures, task, tested, settings.tune)
+    with ExitStack() as connection:
+        with stage("Reading", verbose):
+            lesson, shown = _read(data, settings, options, scheduler, connection)
+            examples, task, tested = lesson.examples, lesson.task, shown
+            trainer = Trainer(lesson, settings, verbose)
+            if test is not None:
+                columns, width = examples.cells.columns, examples.X.shape[1]
+                wanted = Template(lesson.origin, columns, width, task, trainer.classes)
+                tested = match_file(test, options, wanted, wants_answers=True).examples
+                require_answers(tested, wanted)
+        if plot is not None:
+            figures = choose_figures(figures, task, tested, settings.tune)
+        if test is None:
+            answers, method = trainer.cross_validate("roc" in figures)
+        model = trainer.fit_all()
+        with stage("Measuring", verbose):
+            if test is not None:
+                answers, method = measure(model, tested, "roc" in figures)
+            seen = _training_answers(model, examples)
 
-    if test is None:
-        answers, method = trainer.cross_validate("roc" in figures)
-    model = trainer.fit_all()
     assert model.origin_ is not None
-    with stage("Measuring", verbose):
-        if test is not None:
-            answers, method = measure(model, tested, "roc" in figures)
-        seen = _training_answers(model, examples)
     facts = examples.facts() | {"method": method, "measured_rows": 0, HEADLINES[task]: None}
     if answers is not None:
         facts |= score(task, answers, trainer.classes)
@@ -109,6 +127,6 @@ def train(
 
         with stage("Drawing", verbose):
             measured = (answers, method) if answers else (seen, "in training")
-            draw(Scene(model, examples, tested, *measured), figures, plot)
+            draw(Scene(model, shown, tested, *measured), figures, plot)
         facts["picture"] = str(plot)
     return Report(facts, model)
