@@ -80,6 +80,7 @@ PREDICT = "predict model data -o old.csv"
         (f"{TRAIN} --degree 2", GOOD, "--degree needs --kernel poly"),
         (f"{TRAIN} --max-time 2", GOOD, "Add --tune"),
         (f"{TRAIN} --drop z", GOOD, "no column 'z' for --drop"),
+        (f"{TRAIN} --device cuda --scheduler unused", GOOD, "Leave out --device"),
         (f"{TRAIN} --drop 3", GOOD, "column 'label' is the target"),
         (f"{TRAIN} --drop 1", "1 1:2\n2 1:3\n", "no columns to name"),
         (f"{TRAIN} --figure tube", GOOD, "--figure must be one of"),

@@ -209,7 +209,7 @@ def test_any_cut_or_changed_byte_is_refused_or_harmless(members, path):
     [
         ('"version":1', '"version":2', "newer.*version 2.*Upgrade"),
         ('"type":"SVC"', '"type":"os.system"', "newer.*'os.system'"),
-        ('"tol"', '"device"', "newer.*'device' in SVC"),
+        ('"tol"', '"colour"', "newer.*'colour' in SVC"),
         ('"margin_"', '"predict"', "newer.*'predict' in SVC"),
         ('"n_features_in_":4', '"n_features_in_":5', "damaged.*vectors"),
         ('"multiclass":"ovo"}}', '"multiclass":"ovr"}}', "damaged.*classes"),

@@ -11,8 +11,12 @@ from support import clouds, documents, wave
 
 from widemargin import workflows
 from widemargin.formats.dataset import DataError
+from widemargin.preparation import PreparedModel
 from widemargin.workflows import train, trainer
 from widemargin.workflows.folds import make_splits
+from widemargin.workflows.machines import choose_machine
+from widemargin.workflows.settings import Settings
+from widemargin.workflows.tuning import make_search
 
 
 @pytest.fixture
@@ -201,3 +205,10 @@ def test_newsgroups(data_folder, tmp_path):
         archive.extractall(tmp_path, filter="data")
     report = train(tmp_path / "20news-bydate-train", test=tmp_path / "20news-bydate-test")
     assert report["accuracy"] >= 0.85 and report["measured_rows"] == 7532
+
+
+def test_the_device_reaches_the_machine_and_its_search():
+    cells = PreparedModel(None).survey(documents()[0])
+    settings = Settings(device="cuda", tune=True)
+    machine = choose_machine(settings, "classify", cells)
+    assert machine.device == make_search(machine, settings, [], None).device == "cuda"

@@ -75,6 +75,7 @@ def train(
     folds: Annotated[int | None, option("Measure by this many folds.", "N")] = None,
     seed: Annotated[int, option("Of the folds. Default: 0.", "N")] = 0,
     dates: Annotated[str | None, option("How to read 01/02/03: dmy, mdy or ymd.", "ORDER")] = None,
+    device: Annotated[str, option("cpu, or cuda for an NVIDIA GPU.", "NAME")] = "cpu",
     scheduler: Annotated[
         str | None, option("Train on Parquet files with this Dask scheduler's workers.", "ADDRESS")
     ] = None,

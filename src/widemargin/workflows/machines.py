@@ -43,10 +43,12 @@ def choose_machine(settings: Settings, task: str, cells: Cells) -> Any:
         own |= {"epsilon": EPSILON if settings.epsilon is None else settings.epsilon}
 
     is_large = has_words or len(cells) > MOST_ROWS_FOR_DUAL
-    if kernel == "linear" and is_large and task != "novelty" and not settings.proba:
+    needs_kernel = task == "novelty" or settings.proba or settings.device == "cuda"
+    if kernel == "linear" and is_large and not needs_kernel:
         return LinearSVC(**own) if task == "classify" else LinearSVR(**own, max_iter=10_000)
     shape: dict[str, Any] = {
         "kernel": kernel,
+        "device": settings.device,
         "gamma": settings.gamma or "scale",
         "degree": settings.degree or 3,
         # Without its constant a cubic is odd, and cannot even draw a circle around centred data.

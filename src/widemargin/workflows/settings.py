@@ -13,6 +13,7 @@ TASKS = "classify", "regress", "novelty"
 _CHOICES = {
     "task": TASKS,
     "kernel": ("rbf", "linear", "poly", "sigmoid"),
+    "device": ("cpu", "cuda"),
     "dates": ("dmy", "mdy", "ymd"),
 }
 _RANGES = {
@@ -78,6 +79,7 @@ class Settings:
     max_time: float | None = None
     folds: int | None = None
     seed: int = 0
+    device: str = "cpu"
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from widemargin.estimators.device import require_gpu
 from widemargin.formats.dataset import DataError
 from widemargin.formats.model_file import save
 from widemargin.formats.options import Expected, ReadOptions
@@ -86,6 +87,10 @@ def train(
     settings, options = divide(choices)
     if test is not None and settings.folds:
         raise DataError("--test takes the place of --folds. Give only one of them.")
+    if settings.device == "cuda":
+        if scheduler is not None:
+            raise DataError("--scheduler trains on the workers' CPUs. Leave out --device.")
+        require_gpu(None)
     if output is not None:
         check_output(output, data, test)
     check_picture(plot, figures, data, test, output)
