@@ -1,4 +1,4 @@
-from . import kernels, plots, preparation, workflows
+from . import kernels, plots, preparation, spam, workflows
 from .estimators.bagging import BaggedSVC, BaggedSVR
 from .estimators.classifiers import SVC, NuSVC
 from .estimators.linear import LinearSVC, LinearSVR
@@ -30,5 +30,6 @@ __all__ = [
     "preparation",
     "read_data",
     "save",
+    "spam",
     "workflows",
 ]

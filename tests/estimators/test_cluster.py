@@ -72,6 +72,7 @@ def held(client):
         (wm.SVC(kernel="linear", C=0.1), clouds(ROWS, distance=2)),
         (wm.SVC(kernel=RBF(columns=[0, 1]) + Linear(), C=0.1), clouds(ROWS, distance=2)),
         (wm.SVC(C=5), documents(ROWS)),
+        (wm.SVC(gamma=4.0), clouds(3200, 5)),  # local blocks
         (wm.NuSVC(nu=0.6), clouds(ROWS)),
         (wm.SVR(), wave(ROWS)),
         (wm.NuSVR(nu=0.2), wave(ROWS)),

@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from exactness import gap
+from exactness import gap, kkt_gap
 from numpy.testing import assert_allclose
-from support import solve_dual
+from support import clouds, solve_dual, wave
 
+from widemargin import SVC, SVR, NuSVC
 from widemargin.kernels import RBF, Linear, Polynomial
 from widemargin.kernels.gram import Gram
 from widemargin.runtime.team import Team
@@ -17,6 +18,7 @@ from widemargin.solvers.smo.cache import RowCache
 from widemargin.solvers.smo.cpu import CpuBackend
 from widemargin.solvers.smo.newton import solve_by_newton
 from widemargin.solvers.smo.problem import Outcome, Problem, repair
+from widemargin.solvers.smo.selection import Pulls
 
 
 def random_problem(seed):
@@ -101,3 +103,17 @@ def test_a_solution_restarts_in_no_steps_and_carries_its_scores_to_a_fold():
 def test_a_sum_beyond_the_bounds_is_refused():
     with pytest.raises(ValueError, match="sum"):
         repair(replace(random_problem(0)[2], sums=(1e6,)))
+
+
+@pytest.mark.parametrize(
+    ("model", "data"),
+    [
+        (SVC(gamma=4.0, C=10), clouds(4000, 5)),
+        (NuSVC(gamma=4.0), clouds(4000, 5)),
+        (SVR(gamma=4.0, epsilon=0.01), wave(3000, 5)),
+    ],
+)
+def test_local_blocks_reach_the_optimum(model, data, monkeypatch):
+    calls, choose_near = [], Pulls.choose_near
+    monkeypatch.setattr(Pulls, "choose_near", lambda *given: calls.append(1) or choose_near(*given))
+    assert kkt_gap(model.fit(*data), *data) <= 1e-3 and len(calls) > 3

@@ -23,6 +23,7 @@ class Order(NamedTuple):
     steps: int
     newton_budget: float  # multiplications for Newton steps ahead of SMO, in float64
     deadline: float  # for those, on the `time.monotonic` clock
+    is_local: bool = False  # whether to take the neighbours of the worst pair of violators
 
 
 class Round(NamedTuple):
@@ -44,6 +45,10 @@ class Workspace(Protocol):
     @property
     def is_narrow(self) -> bool:
         """Whether kernel values are computed in less than float64."""
+
+    @property
+    def is_short_sighted(self) -> bool:
+        """Whether nearly all of a row's kernel values lie with its neighbours."""
 
     def survey(self) -> Survey: ...
 

@@ -5,6 +5,7 @@ import operator
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -24,6 +25,7 @@ from widemargin.solvers.smo.whole import MOST_ROWS, WholeMatrices
 
 FEWEST_TO_SHRINK = 512
 SMALLEST_APART = 5e5  # nanoseconds for a problem's kernel matrix
+SIGHT_SAMPLE, SIGHT_SHARE = 256, 0.98  # rows, and the share of their values in the nearest tenth
 MOST_NOISE = 16  # in inherited scores, as a multiple of what fresh ones would have
 MOST_DOUBT = 30  # and as a multiple of the tolerance
 
@@ -132,6 +134,15 @@ class CpuWorkspace:
     def is_narrow(self) -> bool:
         return self._gram.dtype is np.float32
 
+    @cached_property
+    def is_short_sighted(self) -> bool:
+        rows = self._problem.rows
+        sample = rows[np.arange(SIGHT_SAMPLE) * len(rows) // SIGHT_SAMPLE]
+        values = np.sort(np.abs(self._gram.strip(sample, np.arange(SIGHT_SAMPLE))), axis=1)[:, :-1]
+        totals = values.sum(axis=1, dtype=np.float64)
+        shares = values[:, -SIGHT_SAMPLE // 10 :].sum(axis=1) / np.maximum(totals, 1e-300)
+        return bool(np.median(shares) > SIGHT_SHARE)
+
     def _set_awake(self, places: np.ndarray) -> None:
         is_all = len(places) == len(self._weights)
         segments = self._problem.segments if is_all else (self._problem.rows[places],)
@@ -174,13 +185,18 @@ class CpuWorkspace:
                 gram.fill(self._updater.rows[places], matrix)
         return matrix
 
-    def _choose(self, size: int, bound_share: float) -> np.ndarray:
-        return self._pulls.choose(size, self._kept, bound_share)
+    def _choose(self, order: Order, bound_share: float) -> np.ndarray:
+        pulls, rows = self._pulls, self._updater.rows
+        if not order.is_local:
+            return pulls.choose(order.size, self._kept, bound_share)
+        centres = rows[pulls.worst()[pulls.worst_group]]
+        nearness = self._gram.apply(centres, np.ones(2), rows)
+        return pulls.choose_near(order.size, nearness, bound_share)
 
     def step(self, order: Order) -> None:
         awake, pulls, groups = self._awake, self._pulls, len(self._problem.sums)
         used = int(np.count_nonzero(self._weights))
-        chosen = self._choose(order.size, max(used - pulls.free, 0) / max(used, 1))
+        chosen = self._choose(order, max(used - pulls.free, 0) / max(used, 1))
         places = chosen % len(self._places)
         before, lower, upper, group = (array.take(chosen) for array in awake[2:])
         gradient = awake.target.take(chosen) - awake.score[places] - pulls.levels[group]

@@ -16,6 +16,9 @@ ROUND_COST = 150e3  # nanoseconds that a round takes besides its arithmetic
 # A block is solved only to this share of the gap, since the other rows will move it again.
 BLOCK_REDUCTION = 0.1
 WHOLE_REDUCTION = 1e-5  # and one of all awake rows to this, which float32 can still resolve
+# Where no block holds the free variables and few of them interact, scattered ones take a step each
+# in a round. Neighbours take many, so a block of those is solved much further.
+LOCAL_BLOCK, LOCAL_REDUCTION = 1024, 0.005
 TINY = 50  # rows, up to which two more digits take microseconds
 SURVEY_COST, SHRINK_COST = 10, 30  # nanoseconds for each awake row
 STEPS_PER_VARIABLE = 40  # A block that needs more is ill-conditioned.
@@ -106,12 +109,15 @@ class Run:
         size = block_size(survey, self._space.entry_cost, self._last_moved)
         is_thorough = size >= survey.variables or (self._newton_budget and 2 * survey.free < size)
         reduction = WHOLE_REDUCTION if is_thorough else BLOCK_REDUCTION
+        is_crowded = survey.free > LARGEST_BLOCK and size > LOCAL_BLOCK / 2 and not is_thorough
+        if is_local := is_crowded and self._space.is_short_sighted:
+            size, reduction = min(size, LOCAL_BLOCK), LOCAL_REDUCTION
         tolerance = max(0.95 * self._judge.goal, reduction * self.gap)
         if len(self._problem.rows) <= TINY:
             tolerance /= 100
         tolerance = max(tolerance, self._judge.floor / 2)
         steps = int(min(_enough_steps(size), self._limits.steps - self._steps))
-        order = Order(size, tolerance, steps, self._newton_budget, self._limits.deadline)
+        order = Order(size, tolerance, steps, self._newton_budget, self._limits.deadline, is_local)
         self._space.step(order)
         self._stepped_from = survey, size
 

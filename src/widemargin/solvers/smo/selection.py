@@ -10,6 +10,8 @@ from widemargin.runtime.scratch import scratch
 BINS = 512
 SPREAD = 0.9  # the most of a block's newcomers that are a sample of the violators, not the worst
 OVERLAP = 0.25  # how far past the level, towards the other side's peak, candidates are sought
+LOCAL_SHARE = 0.92  # of a local block; the rest are the worst violators anywhere
+LOCAL_REACH = 0.2  # of the gap, by which a variable at a bound may fall short of violating
 
 
 class Variables(NamedTuple):
@@ -156,3 +158,20 @@ class Pulls:
             )
             room -= sampled + pick(pull, floor, peak, quota - sampled, bins, found, taken)
         return taken.nonzero()[0]
+
+    def worst(self) -> np.ndarray:
+        """For each group and side, the place of the row with the largest pull."""
+        return self.values.max(axis=2).argmax(axis=2)
+
+    @property
+    def worst_group(self) -> int:
+        return int(self.peaks.sum(axis=1).argmax())
+
+    def choose_near(self, size: int, nearness: np.ndarray, bound_share: float) -> np.ndarray:
+        """As `choose`, mostly the variables that may move on the rows of the most `nearness`."""
+        excess = self.values - (self.levels[:, None] * [1, -1])[:, :, None, None]
+        reach = LOCAL_REACH * self.peaks.sum(axis=1).max()
+        near = np.flatnonzero(excess.max(axis=(0, 1)) > -reach)
+        if len(near) > (count := int(LOCAL_SHARE * size)):
+            near = near[np.argpartition(-nearness[near % len(nearness)], count)[:count]]
+        return np.union1d(near, self.choose(size - len(near), near[:0], bound_share))

@@ -6,6 +6,7 @@ import numpy as np
 
 from widemargin.kernels.spread import SpreadGram
 from widemargin.runtime.shards import stack
+from widemargin.solvers.smo.backend import Order
 from widemargin.solvers.smo.dask import part
 from widemargin.solvers.smo.selection import Pulls
 
@@ -32,7 +33,7 @@ class SpreadAwake:
             copies = np.arange(len(self._numbers))[:, None]
             self._numbers[:, places] = copies * len(places) + np.arange(len(places))
         same = len(pulls.levels), len(rows)
-        self._X.call(
+        self._summaries = self._X.call(
             part.open_part,
             [
                 (self._key, gram.recipe, budget, own, pulls.variables.take(places), *same)
@@ -47,13 +48,22 @@ class SpreadAwake:
             raise PartLost
         return results
 
-    def choose(self, size: int, kept: np.ndarray, bound_share: float) -> np.ndarray:
+    def _centres(self) -> Any:
+        """The rows of the worst pair of violators."""
+        group, rows = self._pulls.worst_group, []
+        for side in 0, 1:
+            holder = max(self._summaries, key=lambda each: each.peaks[group, side])
+            rows.append(holder.worst[[2 * group + side]])
+        return stack(rows)
+
+    def choose(self, order: Order, kept: np.ndarray, bound_share: float) -> np.ndarray:
         pulls, count, arguments = self._pulls, len(self.rows), []
+        centres = self._centres() if order.is_local else None
         owners = self.rows[kept % count] % self._X.shards
         for number, places in enumerate(self._places):
-            quota = max(size * len(places) // count, 8)  # Each side of each group needs room.
+            quota = max(order.size * len(places) // count, 8)  # Each side of each group needs room.
             own = self._numbers.take(kept[owners == number])
-            arguments.append((quota, own, bound_share, pulls.peaks, pulls.levels))
+            arguments.append((quota, own, bound_share, pulls.peaks, pulls.levels, centres))
         self._owns, scores, rows = zip(*self._call(part.choose, arguments), strict=True)
         self._chosen = []
         for own, places in zip(self._owns, self._places, strict=True):
@@ -75,8 +85,10 @@ class SpreadAwake:
         moved = order[np.searchsorted(self._block_places, places, sorter=order)]
         move = part.Move(places, changes, is_free, self._block_rows[moved])
         pairs = zip(self._owns, self._chosen, strict=True)
-        summaries = self._call(part.update, [(move, own, values.take(each)) for own, each in pairs])
-        peaks, levels, free, idle, costs = map(np.array, zip(*summaries, strict=True))
+        arguments = [(move, own, values.take(each)) for own, each in pairs]
+        self._summaries = self._call(part.update, arguments)
+        numbers = (each[:-1] for each in self._summaries)
+        peaks, levels, free, idle, costs = map(np.array, zip(*numbers, strict=True))
         self._pulls.merge(peaks, levels, free)
         self.idle = int(idle.sum())
         repeat_cost, restart_cost = costs.mean(axis=0)

@@ -61,8 +61,10 @@ class DaskWorkspace(CpuWorkspace):
         pulls, sizes = self._pulls, (len(self._places), self._spread.idle, self._awake.target.size)
         return Survey(pulls.gap, pulls.levels.tolist(), *sizes, pulls.free)
 
-    def _choose(self, size: int, bound_share: float) -> np.ndarray:
-        return (self._spread or self._pulls).choose(size, self._kept, bound_share)
+    def _choose(self, order: Order, bound_share: float) -> np.ndarray:
+        if not self._spread:
+            return super()._choose(order, bound_share)
+        return self._spread.choose(order, self._kept, bound_share)
 
     def step(self, order: Order) -> None:
         if order.size >= self._awake.target.size:

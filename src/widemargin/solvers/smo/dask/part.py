@@ -29,6 +29,7 @@ class Summary(NamedTuple):
     free: np.ndarray  # variables, in each group
     idle: int  # rows, judged by this shard's peaks alone
     costs: tuple[float, float]  # as in a `Round`
+    worst: Any  # the rows at the peaks, in their order; None if the shard has no awake row
 
 
 class Move(NamedTuple):
@@ -58,14 +59,22 @@ class Part:
         self.pulls = Pulls(self.variables, groups)
         self.guest_numbers = np.zeros(all_awake, np.uint32)
         self.updater = Updater(self.gram, shard.kept["cache"], (rows,), False, self.guest_numbers)
-        self.pulls.measure()
+
+    def summarise(self, X: Any, costs: tuple[float, float] = (0.0, 0.0)) -> Summary:
+        pulls = self.pulls
+        pulls.measure()
+        free = np.count_nonzero(pulls.values.min(axis=1) > -np.inf, axis=(1, 2))
+        idle = len(self.rows) - int(np.count_nonzero(pulls.violates()))
+        worst = X[self.rows[pulls.worst().ravel()]] if len(self.rows) else None
+        return Summary(pulls.peaks, pulls.levels, free, idle, costs, worst)
 
     def release(self) -> None:
         self.updater.release()
 
 
-def open_part(shard: Shard, key: int, *arguments: Any) -> None:
-    shard.kept[key] = Part(shard, *arguments)
+def open_part(shard: Shard, key: int, *arguments: Any) -> Summary:
+    shard.kept[key] = part = Part(shard, *arguments)
+    return part.summarise(shard.X)
 
 
 def choose(
@@ -76,12 +85,21 @@ def choose(
     bound_share: float,
     peaks: np.ndarray,
     levels: np.ndarray,
+    centres: Any,
 ) -> tuple[np.ndarray, np.ndarray, Any] | None:
-    """This shard's candidates, by all shards' peaks and levels, with their scores and rows."""
+    """This shard's candidates, by all shards' peaks and levels, with their scores and rows.
+
+    `centres` are the rows that a local block lies around, or None.
+    """
     if not (part := shard.kept.get(key)):
         return None
     part.pulls.peaks[:], part.pulls.levels[:] = peaks, levels
-    chosen = part.pulls.choose(size, kept, bound_share)
+    if centres is None or not len(part.rows):
+        chosen = part.pulls.choose(size, kept, bound_share)
+    else:
+        part.gram.host(centres)
+        nearness = part.gram.apply(np.arange(2, dtype=np.uint32), np.ones(2), part.rows)
+        chosen = part.pulls.choose_near(size, nearness, bound_share)
     places = chosen % max(len(part.rows), 1)
     return chosen, part.variables.score[places], shard.X[part.rows[places]]
 
@@ -93,15 +111,11 @@ def update(
     if not (part := shard.kept.get(key)):
         return None
     part.variables.coefficient.put(own, values)
-    costs, pulls = (0.0, 0.0), part.pulls
-    if len(part.rows):
-        part.gram.host(move.guests)
-        part.guest_numbers[move.places] = np.arange(len(move.places))
-        costs = part.updater.update(part.variables.score, *move[:3])
-    pulls.measure()
-    free = np.count_nonzero(pulls.values.min(axis=1) > -np.inf, axis=(1, 2))
-    idle = len(part.rows) - int(np.count_nonzero(pulls.violates()))
-    return Summary(pulls.peaks, pulls.levels, free, idle, costs)
+    if not len(part.rows):
+        return part.summarise(shard.X)
+    part.gram.host(move.guests)
+    part.guest_numbers[move.places] = np.arange(len(move.places))
+    return part.summarise(shard.X, part.updater.update(part.variables.score, *move[:3]))
 
 
 def scores(shard: Shard, key: int) -> np.ndarray | None:
