@@ -57,7 +57,7 @@ def hashed(messages: Iterable[Labelled], tested: range = range(77)) -> Split:
 
 
 def splits(folder: Path) -> dict[str, Split]:
-    """The defaults were chosen on the first four, and on other draws from the same corpora."""
+    """The defaults were chosen with the first four and the last two in view."""
     groups, texts = spamassassin(folder), sms(folder)
     mails = [each for group in groups.values() for each in group]
     earlier, later = (

@@ -125,6 +125,13 @@ def test_little_or_lopsided_training_blocks_no_ham(ham, spam, tmp_path):
         assert sum(each.score > 0 for each in results) > 9  # A fixed cut-off would block these.
 
 
+def test_a_small_sample_that_separates_well_still_doubts(tmp_path):
+    spam_filter = fresh(tmp_path, mails(True, 100, noise=0), mails(False, 100, noise=0))
+    results = list(spam_filter.classify_all(mails(True, 60, 5000, noise=0.4)))
+    assert {each.verdict for each in results if 0.2 < each.score < 0.75} == {"unsure"}
+    assert {each.verdict for each in results if each.score > 0.8} == {"spam"}
+
+
 def test_forgetting_a_whole_label_and_learning_it_again(trained):
     before = scores(trained)
     trained.forget(mails(True, 120))

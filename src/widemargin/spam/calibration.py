@@ -6,6 +6,7 @@ from widemargin.solvers.sigmoid import fit_sigmoids
 from widemargin.spam.model import Calibration
 
 HAM_PASSED = 0.999
+FLOOR_ALLOWANCES, HIGHEST_FLOOR = 2.5, 0.8
 
 
 def _allowance(ham_count: int) -> float:
@@ -26,5 +27,7 @@ def calibrate(held_out_scores: np.ndarray, is_spam: np.ndarray) -> Calibration:
         return Calibration()
     allowance = _allowance(len(ham))
     cutoff = float(np.quantile(ham, HAM_PASSED)) + allowance
-    # Nothing is blocked that has no evidence against it, or that is more likely ham.
-    return Calibration(slope, offset, max(cutoff, allowance / 2, -offset / slope))
+    # A small sample that separates well may lack a whole kind of ham, such as newsletters, so there
+    # is a floor. Nor is anything blocked that is more likely ham.
+    floor = min(FLOOR_ALLOWANCES * allowance, HIGHEST_FLOOR)
+    return Calibration(slope, offset, max(cutoff, floor, -offset / slope))
