@@ -81,7 +81,7 @@ def by_blocks(method: Method) -> Method:
 
     @functools.wraps(method)
     def respond(self: Any, X: Any, *arguments: Any, **keywords: Any) -> Any:
-        if not _client(X):
+        if not (client := _client(X)):
             return method(self, computed(X), *arguments, **keywords)
         import dask
         import dask.array
@@ -91,7 +91,9 @@ def by_blocks(method: Method) -> Method:
         row = row if header is None else type(header)(row, columns=header.columns)
         probe = method(self, row, *arguments, **keywords)
         like = (np.column_stack(probe) if isinstance(probe, tuple) else probe)[:0]
-        shared = dask.delayed(self, traverse=False), method.__name__, (arguments, keywords), like
+        # Sent now, so that the result is this model's even if it is fitted again first.
+        (model,) = client.scatter([self], broadcast=True, hash=False)
+        shared = model, method.__name__, (arguments, keywords), like
         sizes = X.chunks[0] if header is None else [np.nan] * len(chunks)
         blocks = [
             dask.array.from_delayed(
