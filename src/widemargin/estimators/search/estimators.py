@@ -155,8 +155,8 @@ class Search(BaseEstimator, ABC):
             trials.run(points, bool(self.verbose))
             return max(ordered(), key=merit, default=lattice.centre)
 
-        if self.max_time:  # One finished point is worth more than parts of many.
-            evaluate([lattice.centre])
+        if self.max_time:
+            lattice.walk(evaluate)
         lattice.climb(evaluate)
         best = evaluate([])
         self._report_trouble(trials, lattice, best)

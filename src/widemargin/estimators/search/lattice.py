@@ -98,6 +98,16 @@ class Lattice(NamedTuple):
         pairs = zip(self, point, strict=True)
         return sum(math.log(value / axis.centre) ** 2 for axis, value in pairs if axis.limits)
 
+    def walk(self, evaluate: Callable[[list[Point]], Point]) -> None:
+        """From the centre, one point at a time, each a step from the best so far. Under a time
+        limit, one finished point is worth more than parts of many."""
+        best = evaluate([self.centre])
+        for name, side in ("C", -1), ("gamma", -1), ("gamma", 0), ("C", -1), ("C", 0):
+            last = None
+            while best != last:
+                last, value = best, getattr(self, name).near(getattr(best, name), COARSE)[side]
+                best = evaluate([best._replace(**{name: value})])
+
     def climb(self, evaluate: Callable[[list[Point]], Point]) -> None:
         """Try the best point's neighbours, past the first grid's edges too, until it stays best;
         then nearer ones. `evaluate` returns the best of all the points that it has seen."""
