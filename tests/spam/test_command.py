@@ -79,6 +79,14 @@ def test_filter_never_loses_a_mail(spam, monkeypatch):
     monkeypatch.setattr("widemargin.spam.model.blocks", lambda _: 1 / 0)
     assert spam("filter", given=forged)[:2] == (0, forged.decode())
     assert spam("classify", given=forged)[0] == 3
+    with monkeypatch.context() as patch:
+        patch.setattr("sys.stderr", None)
+        assert spam("filter", given=forged)[:2] == (0, forged.decode())
+
+
+def test_classify_reads_a_huge_mail_to_its_end(spam):
+    assert spam("classify", given=SPAM + b"cash prize\n" * 400_000)[0] != 3
+    assert sys.stdin.buffer.read() == b""
 
 
 def test_learn_forget_and_stats(spam, tmp_path):

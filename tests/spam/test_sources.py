@@ -34,8 +34,9 @@ def test_it_reads_the_standard_library_s_mailboxes(kind, tmp_path):
 
 def test_an_mbox_splits_only_at_envelopes(tmp_path):
     awkward = mail(False, 1) + b"\nFrom 9:30 to 10:00 we meet\nin the hall\n"
+    last = b"From undated@example.org\n" + mail(False, 2)
     for end in b"\n", b"\r\n":
-        (tmp_path / "box").write_bytes(mbox([awkward, mail(False, 2)]).replace(b"\n", end))
+        (tmp_path / "box").write_bytes((b"\n" + mbox([awkward]) + last).replace(b"\n", end))
         found = list(read_messages(tmp_path / "box"))
         assert identities(found) == identities([awkward, mail(False, 2)])
         assert found[1].source == f"{tmp_path / 'box'}:2"
@@ -45,7 +46,14 @@ def test_a_maildir_gives_only_its_own_live_mail(tmp_path):
     kept = [mbox(mails(False, 2))]  # one mail, whatever it looks like
     maildir(tmp_path, kept)
     maildir(tmp_path / ".Trash", mails(True, 1))
-    for name in "tmp/1", "cur/2.host!2,ST", "dovecot-uidlist", "subscriptions", "new/.hidden":
+    for name in (
+        "tmp/1",
+        "cur/2.host!2,ST",
+        "dovecot-uidlist",
+        "subscriptions",
+        "new/.hidden",
+        "new/spam.db",
+    ):
         (tmp_path / name).write_bytes(mail(True, 5))
     (tmp_path / "new/empty").touch()
     assert identities(read_messages(tmp_path)) == identities(kept)

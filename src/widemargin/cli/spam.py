@@ -7,6 +7,7 @@ import os
 import sys
 from argparse import SUPPRESS, ArgumentParser, Namespace
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import NoReturn
@@ -24,7 +25,9 @@ FEW_FILES, LINES_OF_A_LIST = 3, 3  # where --lines may be meant
 
 
 def _say(kind: str, message: object) -> None:
-    print(f"{kind}: {printable(message)}", file=sys.stderr)
+    # With no standard error, `print` would write into the mail.
+    with suppress(AttributeError, OSError):
+        sys.stderr.write(f"{kind}: {printable(message)}\n")
 
 
 def _reason(error: Exception) -> str:

@@ -3,8 +3,8 @@
 import re
 
 FIELD = re.compile(rb"[!-9;-~]+[ \t]*:")
-# The line that opens each message of an mbox. Its sender may be missing, or hold spaces.
-ENVELOPE = re.compile(rb"From [^\n]{0,400}\d:\d\d[^\n]{0,80}\n")
+# The line that opens each message of an mbox. Its sender may hold spaces, or its date be missing.
+ENVELOPE = re.compile(rb"From (?:[^\n]{0,400}\d:\d\d[^\n]{0,80}|[^\s@]+@\S+ *\r?)\n")
 
 _KNOWN_FIELD = re.compile(
     rb"^(?:from|to|subject|date|received|return-path|message-id|content-type|mime-version):",

@@ -15,8 +15,10 @@ from widemargin.spam.charsets import to_text
 from widemargin.spam.content import MOST_BYTES
 from widemargin.spam.message import AnyMessage, Message
 
-# What mail programs and operating systems keep beside messages.
-_CLUTTER = re.compile(r"\..*|dovecot[.-].*|.*\.msf|thumbs\.db|desktop\.ini|__macosx", re.IGNORECASE)
+# What mail programs and operating systems keep beside messages, and perhaps our own store.
+_CLUTTER = re.compile(
+    r"\..*|dovecot[.-].*|.*\.(msf|db|sqlite)(-journal)?|desktop\.ini|__macosx", re.IGNORECASE
+)
 _TRASHED = re.compile(r"[:;!]2,[A-Z]*T[A-Za-z]*$")  # a flag in the name of a Maildir's file
 _BINARY = re.compile(rb"[\0-\x08]")
 _OFFICE = b"\xd0\xcf\x11\xe0", b"!BDN", b"PK\3\4"  # .msg, .pst and .xlsx
@@ -73,7 +75,10 @@ def _read_plain(
     """`start` is the first line, which has been read."""
     if lines:
         yield from _split_lines(start + stream.read(), name)
-    elif header.ENVELOPE.match(start.removeprefix(b"\xef\xbb\xbf")) and not is_one:
+        return
+    while start.isspace():
+        start = stream.readline(MOST_BYTES)
+    if header.ENVELOPE.match(start.removeprefix(b"\xef\xbb\xbf")) and not is_one:
         yield from _split_mbox(stream, name)
     elif (content := start + stream.read(MOST_BYTES)).strip():
         yield Message.of(content, name)
@@ -124,6 +129,8 @@ def read_messages(
     """
     if os.fspath(path) == "-":
         yield from _read(sys.stdin.buffer, "standard input", lines)
+        while sys.stdin.buffer.read(MOST_BYTES):  # The sender of a huge mail must get to its end.
+            pass
     elif Path(path).is_dir():
         passed = {Path(each).resolve() for each in skip}
         yield from _walk(Path(path), lines, passed, Path(path).name in ("cur", "new"))
