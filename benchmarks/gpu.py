@@ -150,14 +150,13 @@ def measure(name: str, card: Card, options: argparse.Namespace) -> bool:
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         cpu_fit = seconds(lambda: cpu.fit(X, y))
     cpu_score, cpu_predict = cpu.score(X_test, y_test), seconds(lambda: cpu.predict(X_test))
-    unfinished = " (stopped by --cpu-seconds)" if cpu.fit_status_ else ""
-    is_accurate = gap <= LARGEST_GAP and score >= cpu_score - LARGEST_SCORE_LOSS
-    print(
-        f"  the CPU's score {cpu_score:.4f}{unfinished}; {'as' if is_accurate else 'LESS'} accurate"
-    )
+    is_stopped = bool(cpu.fit_status_)  # Its model is then no yardstick.
+    is_accurate = gap <= LARGEST_GAP and (is_stopped or score >= cpu_score - LARGEST_SCORE_LOSS)
+    note = ", stopped by --cpu-seconds" if is_stopped else ""
+    print(f"  {'accurate' if is_accurate else 'NOT ACCURATE'} (the CPU: {cpu_score:.4f}{note})")
     floors = [card.floor(len(rows), vectors, features) for rows in (X, X_test)]
     return is_accurate & (
-        show("fit", fit, cpu_fit, floors[0], target.fit, "over " * cpu.fit_status_)
+        show("fit", fit, cpu_fit, floors[0], target.fit, "over " * is_stopped)
         & show(f"{len(X_test)} predictions", predict, cpu_predict, floors[1], target.predict)
     )
 

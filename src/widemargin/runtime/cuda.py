@@ -8,7 +8,7 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
-from functools import cache
+from functools import cache, lru_cache
 from importlib.util import find_spec
 from typing import Any
 
@@ -100,19 +100,28 @@ def device_kernel(function: Callable[..., None]) -> Any:
     return kernel
 
 
-def launch(kernel: Any, grid: tuple[int, ...], threads: int, *arguments: Any) -> None:
-    """Queue a kernel. Arrays, alone or in named tuples, must be contiguous."""
+@lru_cache(maxsize=1024)
+def _view(address: int, shape: tuple[int, ...], dtype: np.dtype) -> Any:
+    """Numba's name for some of CuPy's memory. It owns nothing, so it serves whatever array lies
+    there later, which halves the cost of a launch. It names no stream, so Numba waits for none."""
     from numba import cuda
 
-    def view(value: Any) -> Any:
-        if isinstance(value, tuple):
-            return type(value)(*map(view, value))
-        if not isinstance(value, arrays().ndarray):
-            return value
-        assert value.flags.c_contiguous  # Each other layout would be compiled anew.
-        return value if IS_SIMULATED else cuda.as_cuda_array(value, sync=False)
+    interface = {"data": (address, False), "shape": shape, "typestr": dtype.str, "version": 3}
+    return cuda.from_cuda_array_interface(interface)
 
+
+def _argument(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return type(value)(*map(_argument, value))
+    if not isinstance(value, arrays().ndarray):
+        return value
+    assert value.flags.c_contiguous
+    return value if IS_SIMULATED else _view(value.data.ptr, value.shape, value.dtype)
+
+
+def launch(kernel: Any, grid: tuple[int, ...], threads: int, *arguments: Any) -> None:
+    """Queue a kernel. Arrays, alone or in named tuples, must be contiguous."""
     if all(grid):
         with warnings.catch_warnings(action="ignore"):  # that a small grid leaves the GPU idle
             configured = kernel[grid, threads]
-        configured(*map(view, arguments))
+        configured(*map(_argument, arguments))

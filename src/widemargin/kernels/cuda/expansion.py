@@ -10,6 +10,7 @@ from widemargin.kernels.cuda.rows import DeviceRows, replay
 from widemargin.kernels.cuda.tiles import Terms
 from widemargin.kernels.expansion import Expansion, Hyperplanes, Pass, Weights, make_pass
 from widemargin.kernels.functions import Kernel
+from widemargin.kernels.supplied import Precomputed
 from widemargin.runtime.cuda import arrays, download, turn, upload
 from widemargin.runtime.team import Team
 
@@ -29,7 +30,7 @@ class CudaPass(Pass):
         self.row_cost = 0.0  # so that rows are split only as far as the host's memory asks
         matrix = weights.as_matrix(len(gram.scales if vectors is None else vectors))
         cuts = np.union1d(matrix.indptr, np.arange(0, matrix.nnz, PIECE))
-        self._count = count = len(cuts) - 1
+        self._piece_count = count = len(cuts) - 1
         with turn():
             rows = gram.device_rows
             self._vectors = rows if vectors is None else rows.take(upload(vectors))
@@ -42,12 +43,14 @@ class CudaPass(Pass):
         gram, vectors, sums = self._gram, self._vectors, np.empty((self._outputs, len(index)))
         with turn():
             rows = gram.device_rows if rows is gram.rows else DeviceRows.of(self.evaluator, rows)
-            for span in gram.spans(len(index), len(vectors) + 2 * (self._count + self._outputs)):
+            for span in gram.spans(
+                len(index), len(vectors) + 2 * (self._piece_count + self._outputs)
+            ):
                 team.check()
                 right = rows.take(upload(index[span]))
                 width, columns = len(right), xp.arange(len(right), dtype=np.uint32)[None]
                 values = vectors.fill(right, xp.empty((len(vectors), width), gram.dtype))
-                pieces = replay(values, self._pieces, columns, xp.zeros((self._count, width)))
+                pieces = replay(values, self._pieces, columns, xp.zeros((self._piece_count, width)))
                 totals = replay(pieces, self._totals, columns, xp.zeros((self._outputs, width)))
                 sums[:, span] = download(totals)
         return sums
@@ -55,7 +58,7 @@ class CudaPass(Pass):
 
 @make_pass.register
 def _make_pass(gram: CudaGram, weights: Weights, vectors: np.ndarray | None = None) -> Pass:
-    has_work = len(weights.values) and isinstance(gram.rows, tuple | list)  # not precomputed
+    has_work = len(weights.values) and not isinstance(gram.evaluator, Precomputed)
     return (CudaPass if has_work else Pass)(gram, weights, vectors)
 
 

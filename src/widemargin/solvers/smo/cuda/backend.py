@@ -125,6 +125,7 @@ class CudaWorkspace(CpuWorkspace):
     """The host's coefficients are always current. Its scores are not while on the board."""
 
     _gram: CudaGram
+    is_short_sighted = False  # The device picks no blocks of neighbours.
 
     def __init__(self, problem: Problem, gram: CudaGram, batch: Batch) -> None:
         super().__init__(problem, gram, RowCache(0, 0, False), BlockMatrices())
@@ -149,7 +150,7 @@ class CudaWorkspace(CpuWorkspace):
 
     def survey(self) -> Survey:
         if not self._is_on_board:
-            self._survey, self._peaks = super().survey(), self._pulls.peaks
+            self._survey = super().survey()
         return self._survey
 
     def step(self, order: Order) -> None:
@@ -168,7 +169,7 @@ class CudaWorkspace(CpuWorkspace):
         used = int(np.count_nonzero(self._weights))
         sampled = SPREAD * (size - count) * max(used - survey.free, 0) / max(used, 1)
         chance = sampled / max(survey.awake - survey.idle, 1)
-        request = Request(self._gram, order._replace(size=size), kept, self._peaks, chance)
+        request = Request(self._gram, order._replace(size=size), kept, self._pulls.peaks, chance)
         self._batch.ask(self._lane, request)
 
     def last_round(self) -> Round:
@@ -190,13 +191,10 @@ class CudaWorkspace(CpuWorkspace):
         return Round(reply.steps, len(moved), *costs)
 
     def _read_survey(self, reply: Reply) -> None:
-        self._peaks = peaks = reply.peaks
-        is_set = peaks > -np.inf
-        middles = np.where(is_set, peaks, 0) @ [1, -1] / np.maximum(is_set.sum(axis=1), 1)
-        levels = np.where(reply.free > 0, reply.totals / np.maximum(reply.free, 1), middles)
-        gap, awake = max(float(peaks.sum(axis=1).max()), 0.0), len(self._places)
-        counts = awake, awake - reply.busy, self._awake.target.size, int(reply.free.sum())
-        self._survey = Survey(gap, levels.tolist(), *counts)
+        pulls, awake, means = self._pulls, len(self._places), reply.totals / reply.free.clip(1)
+        pulls.merge(reply.peaks[None], means[None], reply.free[None])
+        counts = awake, awake - reply.busy, self._awake.target.size, pulls.free
+        self._survey = Survey(pulls.gap, pulls.levels.tolist(), *counts)
 
     def shrink(self) -> None:
         self._leave_board()

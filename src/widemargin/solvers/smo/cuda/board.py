@@ -105,10 +105,10 @@ class Board:
         grams = dict.fromkeys(request.gram for request in requests.values())
         for gram in grams:
             own = [lane for lane, request in requests.items() if request.gram is gram]
-            is_own = len(grams) == 1 or upload(np.isin(np.arange(lanes), own)[:, None])
-            self._step(
-                gram, own, chosen if is_own is True else xp.where(is_own, chosen, -1), orders
-            )
+            blocks_of_own = chosen
+            if len(grams) > 1:
+                blocks_of_own = xp.where(upload(np.isin(range(lanes), own)[:, None]), chosen, -1)
+            self._step(gram, own, blocks_of_own, orders)
 
         flat = self._variables.coefficient.reshape(lanes, -1)
         solved = [chosen, xp.take_along_axis(flat, chosen, axis=1), orders.steps]
