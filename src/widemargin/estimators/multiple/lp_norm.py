@@ -26,7 +26,7 @@ MOST_STEPS = 60
 LOOSEST, TIGHTEST = 0.03, 1e-12  # tolerances of the solves on the way
 LARGEST_SYSTEM = 1500  # free variables whose matrix is inverted at once
 RIDGE = 1e-6  # of its diagonal, which keeps an unused kernel's curvature within reason
-FIRST_DAMPING = 0.1
+FIRST_DAMPING = 0.05
 
 
 def norm(values: np.ndarray, p: float) -> float:
@@ -100,7 +100,7 @@ def _newton_step(visit: Visit, hessian: np.ndarray, p: float) -> np.ndarray:
     roundness = (p - 1) * np.maximum(start, 1e-12) ** (p - 2) / 2
     bend = hessian / size + np.diag(roundness + 1e-12)
     # J rises steeply as a useful kernel's weight nears 0, which a quadratic does not foresee.
-    is_useful = (visit.squares > size / 2) & (start > 1e-3)
+    is_useful = (visit.squares > size / 5) & (start > 1e-4)
     least = start * np.where(is_useful, 1 / 4, 0 if p == 1 else 1 / 30)
     # As least squares in w - least, with a heavy last line that holds it to the plane.
     values, vectors = np.linalg.eigh(bend)
@@ -180,10 +180,11 @@ class Learner:
             if visit is best:
                 hessian = self._hessian()
             stiffness = damping * best.squares.max() * np.eye(len(weights))
-            model = _corrected(hessian + stiffness, best, other)
+            # The correction may undo the first part of the damping, but not the second.
+            model = _corrected(hessian + stiffness, best, other) + stiffness
             visit = self._visit(_newton_step(best, model, self._p), tolerance)
             ceiling = best.objective * (1 + best.solver_gap + 1e-12)
-            is_better = visit.objective <= ceiling or visit.gap < best.gap / 2
+            is_better = visit.objective <= ceiling
             best, other = (visit, best) if is_better else (best, visit)
             damping *= 0.25 if is_better else 8
         return visit
