@@ -79,8 +79,9 @@ class Pass:
             if gram.dtype is np.float32:
                 turns = alternating(weights.values)
                 order, places = order[turns], np.argsort(turns)
-        pieces, rows = np.divmod(places, MOST_LEFT_ROWS)
-        by_tile = np.lexsort((rows, weights.outputs, rows // TALL, pieces))
+        pieces, rows = np.divmod(places.astype(np.int64), MOST_LEFT_ROWS)
+        tiles = pieces * MOST_LEFT_ROWS + rows // TALL
+        by_tile = np.argsort((tiles * weights.width + weights.outputs) * TALL + rows % TALL)
         ends = np.searchsorted(pieces[by_tile], np.arange(len(order) // MOST_LEFT_ROWS + 2))
         self._sweeps: list[Sweep] = []
         for piece, top in enumerate(range(0, len(order), MOST_LEFT_ROWS)):

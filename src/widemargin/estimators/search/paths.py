@@ -21,7 +21,7 @@ def _growth(problem: Problem, solution: Solution, ratio: float) -> float | None:
     None if no bound holds the solution back, so that it solves that problem too.
     """
     values, support = solution.coefficients, solution.support
-    limits = (problem.upper + problem.lower).take(support, axis=1)
+    limits = problem.upper.take(support, axis=1) + problem.lower.take(support, axis=1)
     held = np.count_nonzero((values == limits) & (values != 0))
     if 3 * held > len(support):  # Most of these will stay at their bounds.
         return ratio

@@ -60,7 +60,7 @@ def _set_barriers(block: Block, work: np.ndarray, variable: int, tilt: float) ->
 
 
 @inlined
-def _towards(value: float, move: float, bound: float) -> float:
+def towards(value: float, move: float, bound: float) -> float:
     return bound if bound - value - move <= ROUNDING * (abs(value) + move) else value + move
 
 
@@ -122,8 +122,8 @@ def iterate(block: Block, work: np.ndarray, tolerance: float, max_steps: int) ->
         room_i, room_j = upper[i] - coefficient[i], coefficient[j] - lower[j]
         move = (highest - work[GRADIENT, j]) / (2 * max(bend, flattest))
         move = min(move * (OVERSHOOT if steps > count + 500 else 1.0), room_i, room_j)
-        coefficient[i] = _towards(coefficient[i], move, upper[i])
-        coefficient[j] = -_towards(-coefficient[j], move, -lower[j])
+        coefficient[i] = towards(coefficient[i], move, upper[i])
+        coefficient[j] = -towards(-coefficient[j], move, -lower[j])
         _set_barriers(block, work, i, tilt)
         _set_barriers(block, work, j, tilt)
         steps, settled = steps + 1, 0

@@ -51,7 +51,7 @@ class CpuBackend:
     def attempt(self, problem: Problem) -> Solution | None:
         rows = problem.target.shape[1]
         is_too_large = rows > MOST_ROWS or 8 * rows * rows * self.lanes > self.cache.budget
-        if is_too_large or problem.groups is not None:
+        if is_too_large or problem.sums != (0,):
             return None
         return self._wholes.of(self.gram, problem).solve(problem)
 

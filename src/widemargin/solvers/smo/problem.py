@@ -7,10 +7,10 @@ minus the smallest among those that can fall; b is optimal when no gap is positi
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -60,9 +60,15 @@ class Problem:
     def group_numbers(self) -> np.ndarray:
         return np.zeros(self.target.shape, np.int8) if self.groups is None else self.groups
 
+    def varied(self, **changes: Any) -> "Problem":
+        """`replace`, on the same rows and groups, in a tenth of its time."""
+        other = object.__new__(Problem)
+        other.__dict__.update(self.__dict__, **changes)
+        return other
+
     def scaled(self, factors: np.ndarray | float) -> "Problem":
         """With each row's bounds multiplied. A row with the factor 0 still gets its score."""
-        return replace(self, lower=self.lower * factors, upper=self.upper * factors)
+        return self.varied(lower=self.lower * factors, upper=self.upper * factors)
 
     def within(self, places: np.ndarray) -> "Problem":
         """On some of the rows, from no start. It must have one group, whose sum is 0."""
@@ -79,7 +85,7 @@ class Problem:
         """From one coefficient for each row."""
         is_split = len(self.target) > 1
         start = [np.maximum(weights, 0), np.minimum(weights, 0)] if is_split else [weights]
-        return replace(self, start=np.array(start), start_scores=scores)
+        return self.varied(start=np.array(start), start_scores=scores)
 
 
 class Outcome(Enum):
@@ -115,7 +121,7 @@ class Solution:
         start = np.zeros(problem.target.shape)
         start[:, self.support] = factor * self.coefficients
         scores = self.scores and self.scores.times(factor)
-        return replace(problem, start=start, start_scores=scores, is_likely=None)
+        return problem.varied(start=start, start_scores=scores, is_likely=None)
 
 
 def repair(problem: Problem) -> np.ndarray:

@@ -15,8 +15,8 @@ from widemargin.kernels.gram import Gram
 from widemargin.kernels.stored import gather, replay, row_addresses
 from widemargin.runtime.compiled import compiled, counter, inlined
 from widemargin.runtime.scratch import Reserve, scratch
-from widemargin.solvers.smo.block import BARRIERS, Block, iterate
-from widemargin.solvers.smo.problem import Outcome, Problem, Scores, Solution, repair
+from widemargin.solvers.smo.block import BARRIERS, Block, iterate, towards
+from widemargin.solvers.smo.problem import ROUNDING, Outcome, Problem, Scores, Solution, repair
 from widemargin.solvers.smo.rounding import rounding_unit
 from widemargin.solvers.smo.rounds import STEPS_PER_VARIABLE
 from widemargin.solvers.smo.selection import OVERLAP, Variables, measure, pick
@@ -59,6 +59,19 @@ def _choose(
     return count
 
 
+@inlined
+def _needs_repair(variables: Variables) -> bool:
+    """A scaled solution needs none, once it is put back on the bounds that it rounded off."""
+    _, _, coefficient, lower, upper, _ = variables
+    total = size = 0.0
+    for copy in range(len(coefficient)):
+        for row in range(coefficient.shape[1]):
+            value = towards(coefficient[copy, row], 0.0, upper[copy, row])
+            coefficient[copy, row] = value = -towards(-value, 0.0, -lower[copy, row])
+            total, size = total + value, size + abs(value)
+    return abs(total) > ROUNDING * size
+
+
 @compiled
 def _solve(
     addresses: np.ndarray,
@@ -67,7 +80,10 @@ def _solve(
     space: tuple[np.ndarray, ...],
     tolerance: float,
 ) -> tuple[float, int]:
-    """The scores hold for `weights`, at first and at last. Returns the gap and the steps."""
+    """The scores hold for `weights`, at first and at last. Returns the gap and the steps, which
+    are -1 if the coefficients do not sum to 0."""
+    if _needs_repair(variables):
+        return np.inf, counter(-1)
     target, score, coefficient, lower, upper, _ = variables
     pulls, peaks, levels, taken, counts, chosen, numbers, sources, vectors, zeros, floats = space
     rows, steps, rounds = len(weights), counter(0), counter(0)
@@ -111,7 +127,7 @@ def _solve(
 
 
 class WholeMatrix:
-    """Solves problems of one group, on the same rows as the one that it is made for."""
+    """Solves problems of one group whose sum is 0, on the same rows as the one that it is made for."""
 
     def __init__(self, gram: Gram, problem: Problem, memory: Reserve) -> None:
         self._matrix = matrix = gram.matrix(problem.rows, memory)
@@ -131,14 +147,22 @@ class WholeMatrix:
 
     def solve(self, problem: Problem) -> Solution:
         """If the outcome is not SOLVED, the solution is a start for the general method."""
-        rows, known, coefficient = len(self._addresses), problem.start_scores, repair(problem)
-        score, weights, noise = np.zeros(self._line)[:rows], np.zeros(rows), 0.0
-        if known and problem.start is not None and known.noise < 1e-6 * problem.tolerance:
-            score[:], weights, noise = known.values, problem.start.sum(axis=0), known.noise
-        bounds = problem.lower, problem.upper
-        variables = Variables(problem.target, score, coefficient, *bounds, self._groups)
+        rows, known, start = len(self._addresses), problem.start_scores, problem.start
+        score, noise = np.zeros(self._line)[:rows], 0.0
+        if known and start is not None and known.noise < 1e-6 * problem.tolerance:
+            score[:], noise = known.values, known.noise
+            weights = start[0] + start[1] if len(start) > 1 else start[0].copy()
+        else:
+            weights = np.zeros(rows)
+        coefficient = repair(problem) if start is None else start.copy()
+        variables = Variables(
+            problem.target, score, coefficient, problem.lower, problem.upper, self._groups
+        )
         goal = AIM * problem.tolerance
         gap, steps = _solve(self._addresses, variables, weights, self._space, goal)
+        if steps < 0:
+            coefficient[:] = repair(problem)
+            gap, steps = _solve(self._addresses, variables, weights, self._space, goal)
         noise += rounding_unit(np.float64) * self._scale**2 * math.sqrt(weights.dot(weights))
         support = weights.nonzero()[0]
         is_solved = gap + HARMLESS * noise <= problem.tolerance
