@@ -127,7 +127,7 @@ def _solve(
 
 
 class WholeMatrix:
-    """Solves problems of one group whose sum is 0, on the same rows as the one that it is made for."""
+    """Solves problems of one group whose sum is 0, all on the same rows."""
 
     def __init__(self, gram: Gram, problem: Problem, memory: Reserve) -> None:
         self._matrix = matrix = gram.matrix(problem.rows, memory)
