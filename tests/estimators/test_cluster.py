@@ -154,6 +154,12 @@ def test_tables_keep_their_names_and_results_are_lazy(client):
     assert wm.OneClassSVM().fit(blocks).score_samples(blocks).shape == (300,)
 
 
+def test_a_local_table_stays_local_whatever_its_columns_are_called(client):
+    X, y = clouds(features=2)
+    table = pd.DataFrame(X, columns=["shards", "is_spread"])
+    assert_array_equal(wm.SVC().fit(table, y).predict(table), wm.SVC().fit(X, y).predict(X))
+
+
 def test_bad_input_is_refused_and_leaves_nothing_on_the_workers(client):
     X, y = clouds(300)
     for model, rows, labels, message in [

@@ -15,11 +15,11 @@ Method = TypeVar("Method", bound=Callable[..., Any])
 
 def is_spread(X: Any) -> bool:
     """Whether X is the `SpreadRows` of a fit in progress."""
-    return hasattr(X, "shards")
+    return hasattr(type(X), "is_spread")
 
 
 def _is_lazy(data: Any) -> bool:
-    return hasattr(type(data), "__dask_graph__")
+    return type(data).__module__.startswith("dask.")
 
 
 def _client(X: Any) -> Any:

@@ -143,6 +143,6 @@ class Function(SuppliedKernel):
 
 def take_rows(X: Any, index: np.ndarray | slice) -> Any:
     """Rows of a matrix, a table or a list."""
-    if isinstance(X, np.ndarray) or sparse.issparse(X) or hasattr(X, "shards"):
+    if isinstance(X, np.ndarray) or sparse.issparse(X) or hasattr(type(X), "is_spread"):
         return X[index]
     return _safe_indexing(X, index if isinstance(index, slice) else index.astype(np.intp))

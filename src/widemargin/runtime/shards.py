@@ -71,6 +71,8 @@ def _fetch(shard: Shard, rows: np.ndarray) -> Any:
 class SpreadRows:
     """A matrix whose rows can be fetched by number. `chunks` are Dask's delayed matrices."""
 
+    is_spread = True  # for code that must tell without importing Dask
+
     def __init__(self, client: Client, chunks: Sequence[Any], header: Any = None) -> None:
         self.client, self.header = client, header  # an empty table, for the columns' names
         self._chunks, self._lock = list(chunks), threading.Lock()
