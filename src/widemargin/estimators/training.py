@@ -4,7 +4,7 @@ import copy
 import math
 import time
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -45,6 +45,15 @@ def make_kernel(estimator: Any, X: Any, weights: np.ndarray) -> Source:
             "sigmoid": lambda: Sigmoid(gamma, estimator.coef0),
         }[kernel]()
     return kernel.resolved(X, weights) if isinstance(kernel, Kernel) else Function(kernel)
+
+
+def watching(title: str, count: int, is_verbose: bool) -> AbstractContextManager[Any]:
+    """Gives the observer of a progress bar over `count` problems, or None."""
+    if not is_verbose:
+        return nullcontext()
+    from widemargin.estimators.progress import show_progress  # Rich is slow to import.
+
+    return show_progress(title, count)
 
 
 class Training:
@@ -154,12 +163,8 @@ class Training:
         driver.follow(count, path, self._backend, self._limits)
 
     def solve(self, count: int, make: Callable[[int], Problem], title: str = "") -> list[Solution]:
-        progress: Any = nullcontext()
-        if self._estimator.verbose:
-            from widemargin.estimators.progress import show_progress  # Rich is slow to import.
-
-            progress = show_progress(title or type(self._estimator).__name__, count)
-        with progress as observe:
+        title = title or type(self._estimator).__name__
+        with watching(title, count, self._estimator.verbose) as observe:
             return driver.solve(count, make, self._backend, self._limits, observe)
 
     def release(self) -> None:

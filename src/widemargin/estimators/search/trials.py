@@ -3,7 +3,6 @@
 import itertools
 import threading
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
 from copy import copy
 from functools import partial
 from typing import Any
@@ -18,6 +17,7 @@ from widemargin.estimators.search.folds import Fold
 from widemargin.estimators.search.lattice import Point
 from widemargin.estimators.search.paths import Paths
 from widemargin.estimators.search.stand_in import Answers, StandIn
+from widemargin.estimators.training import watching
 from widemargin.estimators.validation import balancing_factors, check_labels
 from widemargin.kernels.supplied import take_rows
 from widemargin.solvers.smo.problem import Problem, Solution
@@ -89,11 +89,6 @@ class Trials:
     def _run_kernels(self, batches: list[list[Point]], is_verbose: bool) -> None:
         """Each batch has one gamma."""
         training, outputs = self._plan.training, len(self._plan.names)
-        progress: Any = nullcontext()
-        if is_verbose:
-            from widemargin.estimators.progress import show_progress  # Rich is slow to import.
-
-            progress = show_progress("Search", outputs * sum(map(len, batches)))
         # A few outputs cannot keep the threads busy, so kernels then go side by side.
         lanes = training.lanes_for_kernels(1 if outputs > 8 else len(batches))
         pending, numbers = reversed(batches), itertools.count()
@@ -107,7 +102,7 @@ class Trials:
             while not training.is_late and (own := next(pending, None)):
                 self._run_kernel(own, lanes, report)
 
-        with progress as observe:
+        with watching("Search", outputs * sum(map(len, batches)), is_verbose) as observe:
             training.team.run(work, range(lanes))
 
     def _run_kernel(
