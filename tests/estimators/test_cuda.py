@@ -17,6 +17,7 @@ from widemargin import SVC, SVCCV, SVDD, SVR, SVRCV, BaggedSVR, NuSVC, NuSVR, On
 from widemargin.estimators.training import Training
 from widemargin.kernels import RBF, Laplacian, Linear
 from widemargin.kernels.cuda.expansion import CudaPass
+from widemargin.runtime.shards import SpreadRows
 from widemargin.solvers.smo.cuda.board import Board
 
 X, y = clouds(12, 2, classes=3, distance=2)
@@ -108,7 +109,7 @@ def test_every_kernel_estimator_takes_a_device():
     with pytest.raises(ValueError, match="Python function cannot be the kernel"):
         SVC(kernel=np.inner, device="cuda").fit(X, y)
     with pytest.raises(ValueError, match="cannot train on a cluster"):
-        Training(SVC(device="cuda"), types.SimpleNamespace(shards=[]))
+        Training(SVC(device="cuda"), object.__new__(SpreadRows))
 
 
 def test_a_model_from_a_gpu_predicts_without_one(tmp_path, monkeypatch):
