@@ -8,7 +8,8 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from widemargin.estimators.cluster import is_spread
-from widemargin.kernels.expansion import Expansion, Hyperplanes
+from widemargin.kernels.expansion import Expansion
+from widemargin.kernels.hyperplanes import Hyperplanes
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 

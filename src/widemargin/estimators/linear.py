@@ -26,7 +26,8 @@ from widemargin.estimators.parameters import (
 )
 from widemargin.estimators.validation import check_labels, check_rows, check_targets, check_weights
 from widemargin.estimators.warning import warn_unsolved
-from widemargin.kernels.expansion import Finish, Hyperplanes
+from widemargin.kernels.expansion import Finish
+from widemargin.kernels.hyperplanes import Hyperplanes
 from widemargin.runtime.blas import single_threaded_blas
 from widemargin.runtime.team import Team
 from widemargin.solvers.linear.crammer_singer import CrammerSingerLoss

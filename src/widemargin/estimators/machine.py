@@ -18,9 +18,10 @@ from widemargin.estimators.device import placed
 from widemargin.estimators.parameters import check_parameters
 from widemargin.estimators.training import Training, make_kernel
 from widemargin.estimators.validation import check_rows, check_weights
-from widemargin.kernels.expansion import Expansion, Finish, Hyperplanes, IsClose, Weights
+from widemargin.kernels.expansion import Expansion, Finish, IsClose, Weights
 from widemargin.kernels.functions import Kernel
 from widemargin.kernels.gram import Source, count_rows
+from widemargin.kernels.hyperplanes import Hyperplanes
 from widemargin.kernels.supplied import Function, take_rows
 from widemargin.runtime.team import Team
 from widemargin.solvers.smo.problem import Problem, Solution

@@ -11,8 +11,9 @@ from scipy import sparse
 
 from widemargin.estimators.multiclass import OneVsRest, make_scheme
 from widemargin.estimators.stream import Standing, Stream
-from widemargin.kernels.expansion import Expansion, Hyperplanes, Weights
+from widemargin.kernels.expansion import Expansion, Weights
 from widemargin.kernels.functions import Kernel
+from widemargin.kernels.hyperplanes import Hyperplanes
 
 _SETTINGS = "kernel", "gamma", "degree", "coef0"
 
