@@ -5,6 +5,7 @@ from scipy import sparse
 from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 from support import run_python
 
+from widemargin.formats import pieces
 from widemargin.formats.dataset import DataError
 from widemargin.formats.libsvm import pairs
 from widemargin.formats.reading import read_file
@@ -21,7 +22,7 @@ def read(tmp_path):
 
 @pytest.mark.parametrize("seed", range(6))
 def test_it_reads_what_scikit_learn_reads_and_writes_it_back(tmp_path, monkeypatch, seed):
-    monkeypatch.setattr(pairs, "PIECE_BYTES", 200)
+    monkeypatch.setattr(pieces, "PIECE_BYTES", 200)
     monkeypatch.setattr(pairs, "PIECE_WORDS", 50)
     random, path = np.random.default_rng(seed), str(tmp_path / "rows")
     X = random.normal(size=(80, 9)) * 10.0 ** random.integers(-30, 30, 9)
@@ -38,7 +39,7 @@ def test_it_reads_what_scikit_learn_reads_and_writes_it_back(tmp_path, monkeypat
 
 def test_labels_lines_and_another_files_columns(read):
     rows = read("# a note\r\n+1 2:5 9:1\r\n\r\n-1.0\r\n01\t1:3#why\r\n", "utf-16")
-    assert rows.spelled_labels().tolist() == ["+1", "-1.0", "01"]
+    assert rows.spelled_labels(np.array([2, 0, 1])).tolist() == ["01", "+1", "-1.0"]
     assert rows.lines.tolist() == [2, 4, 5]
     assert rows.matrix(0, 3).toarray().tolist() == [[0, 0, 5], [0, 0, 0], [0, 3, 0]]
 
@@ -76,7 +77,7 @@ def test_times_of_day_are_not_pairs(read, line):
     ],
 )
 def test_a_bad_line_is_named(read, monkeypatch, line):
-    monkeypatch.setattr(pairs, "PIECE_BYTES", 40)
+    monkeypatch.setattr(pieces, "PIECE_BYTES", 40)
     with pytest.raises(DataError, match=r"rows: line 22 .* is not in LIBSVM's format"):
         read("1 1:1 2:1\n" * 20 + f"\n{line}\n1 1:1\n")
 

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from widemargin.formats import parsing, pieces
 from widemargin.formats.cells import parse_number
 from widemargin.formats.dataset import DataError
 from widemargin.formats.options import NO_HINTS, Expected, ReadOptions
@@ -194,6 +195,27 @@ def test_numbers_as_people_write_them(cell, point, comma):
 def test_cells_far_below_the_first_rows_count_too(read):
     table = read("a;b;c\n" + "1;2;True\n" * 400 + "1,5;n.a.;false\n")
     assert cells(table)[-2:] == [[1, 2, "True"], [1.5, None, "false"]]
+
+
+def test_pieces_agree_on_a_columns_kind(read, monkeypatch):
+    rows = [[k, k / 2, "", "a", "007", k] for k in range(30)]
+    rows[25][1:] = "inf", '"late, and\nlong"', "7", "x", '5" tall'
+    text = "id,b,c,d,e,f\n" + "".join(",".join(map(str, row)) + "\n\n" for row in rows)
+    whole = read(text)
+    monkeypatch.setattr(pieces, "PIECE_BYTES", 50)
+    monkeypatch.setattr(parsing, "PIECE_CELLS", 1)
+    monkeypatch.setattr(parsing, "FEWEST_PIECE_ROWS", 5)
+    for table in whole, read(text):
+        assert cells(table)[25] == [25, "inf", "late, and\nlong", "7", "x", '5" tall']
+        assert cells(table)[29] == [29, "14.5", None, "a", "007", "29"]
+        assert table.lines[[0, 25, 26]].tolist() == [2, 52, 55]
+        assert table.spelled("id", np.array([28, 3])).tolist() == ["28", "3"]
+
+
+def test_a_typo_is_found_in_a_long_column(read):
+    table = read("name,size\n" + "".join(f"n{k},{k}.5\n" for k in range(3000)) + "z,1O\n")
+    with pytest.raises(DataError, match="line 3002, column 'size'"):
+        table.refuse_stray_text(table.names)
 
 
 def test_codes_with_letters_are_text_but_a_typo_is_a_fault(read):

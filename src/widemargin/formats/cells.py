@@ -4,9 +4,13 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable
+from itertools import product
 
 TARGET_NAMES = "label", "target", "class", "y"
 MISSING = {"", "?", "na", "n/a", "nan", "null", "#n/a", "<na>"}
+MISSING_IN_ANY_CASE = sorted(
+    {"".join(letters) for word in MISSING for letters in product(*({k, k.upper()} for k in word))}
+)
 # Among words these may be a category, but among numbers they are a gap.
 NO_NUMBER = MISSING | {"-", "--", "\u2013", "\u2014", ".", "none", "missing", "n.a.", "\\n"}
 
@@ -20,6 +24,7 @@ _NUMBERS = {
     )
     for decimal, grouping in (".,", ",.")
 }
+PLAIN_NUMBER = re.compile(r"-?[0-9]{1,30}(\.[0-9]*)?")  # Most are, and need no more thought.
 _UNGROUPED = str.maketrans("", "", ".,' ")
 
 
@@ -44,6 +49,8 @@ def _plain(match: re.Match[str]) -> str:
 
 
 def is_number(cell: str) -> bool:
+    if PLAIN_NUMBER.fullmatch(cell):
+        return True
     return parse_number(cell, ".") is not None or parse_number(cell, ",") is not None
 
 

@@ -4,27 +4,32 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from widemargin.formats.cells import is_number, known_names, name_key, parse_number
+from widemargin.formats.cells import PLAIN_NUMBER, is_number, known_names, name_key, parse_number
 from widemargin.formats.dataset import DataError
 from widemargin.formats.options import Expected
-from widemargin.formats.records import NO_SEPARATOR, WHITESPACE, Splitter
+from widemargin.formats.records import Records, find_records
+from widemargin.formats.splitting import NO_SEPARATOR, WHITESPACE, Splitter
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", "\uff0c": "commas"}
 SPELLED_OUT = {"tab": "\t", "\\t": "\t", "space": WHITESPACE, "none": NO_SEPARATOR}
 SAMPLE_ROWS, SAMPLE_CELLS, SAMPLE_COLUMNS = 300, 5000, 100
 COMMENT = re.compile(r"\s*(#+(\s|$)|```)")  # A spreadsheet's #DIV/0! is no comment.
 
-_HEAD = re.compile(rf"(\s*+[^\n]++){{0,{SAMPLE_ROWS}}}+")
+_HEAD = re.compile(rb"(\s*+[^\n]++){0,%d}+" % SAMPLE_ROWS)
+
+
+def first_lines(content: bytes) -> str:
+    return next(_HEAD.finditer(content))[0].decode()
 
 
 def usual_width(rows: list[list[str]]) -> int:
     return max(Counter(map(len, rows)).items(), key=lambda pair: pair[::-1])[0]
 
 
-def sample_rows(texts: list[str], widths: list[int], splitter: Splitter) -> list[list[str]]:
+def sample_rows(records: Records, splitter: Splitter) -> list[list[str]]:
     """The first rows as cells: fewer of a wide table."""
-    count = max(30, SAMPLE_CELLS // max(widths[:SAMPLE_ROWS]))
-    return [splitter.split(text) for text in texts[: min(count, SAMPLE_ROWS)]]
+    count = max(30, SAMPLE_CELLS // max(records.widths[:SAMPLE_ROWS]))
+    return [splitter.split(text) for text in records[: min(count, SAMPLE_ROWS)].texts()]
 
 
 def sample_columns(width: int) -> list[int]:
@@ -45,12 +50,14 @@ class _Fit:
 
 
 def _fit(head: str, separator: str, expected: Expected) -> _Fit:
+    if separator not in head and separator != WHITESPACE:
+        return _Fit()
     splitter = Splitter(separator)
-    records = splitter.records(head)
+    records = find_records(head.encode(), splitter)
     if max(records.widths, default=0) < 2:
         return _Fit()
-    texts = [text for text in records.texts if not COMMENT.match(text)] or records.texts
-    rows = sample_rows(texts, records.widths, splitter)
+    plain = [place for place, text in enumerate(records.texts()) if not COMMENT.match(text)]
+    rows = sample_rows(records[plain] if plain else records, splitter)
     width = usual_width(rows)
     if width < 2:
         return _Fit()
@@ -81,16 +88,16 @@ def _fit(head: str, separator: str, expected: Expected) -> _Fit:
     return _Fit(is_table, round(even, 1), share, len(words) / len(body), 2 * runs > len(body))
 
 
-def find_separator(text: str, given: str | None, expected: Expected) -> str:
+def find_separator(head: str, given: str | None, expected: Expected) -> str:
     """The right one gives rows of one width, and leaves the numbers whole."""
     if given is not None:
         separator = SPELLED_OUT.get(given.lower(), given)
         if len(separator) != 1 or separator in '"\n':
             raise DataError(f"--sep must be one character, tab, space or none, not {given!r}.")
         return separator
-    if stated := re.match(r'"?sep=([^"\n])"?\n', text):  # Excel's way of saying it
+    if stated := re.match(r'"?sep=([^"\n])"?\n', head):  # Excel's way of saying it
         return stated[1]
-    head = re.sub(r"\n\n+", "\n", next(_HEAD.finditer(text))[0])
+    head = re.sub(r"\n\n+", "\n", head)
     if name_key(head.strip().partition("\n")[0].strip('"')) in known_names(expected.names):
         return NO_SEPARATOR
     fits = {separator: _fit(head, separator, expected) for separator in SEPARATORS}
@@ -114,6 +121,9 @@ def describe_separator(separator: str) -> str:
 
 def find_decimal(rows: list[list[str]], places: list[str], separator: str) -> str:
     """The mark under which more of the cells are numbers. 1,234 is one under either."""
+    marked = (cell for row in rows for cell in row if "." in cell or "," in cell)
+    if all(map(PLAIN_NUMBER.fullmatch, marked)):
+        return "."
     votes: Counter[str] = Counter()
     doubtful = None
     for line, row in zip(places, rows, strict=False):

@@ -50,4 +50,4 @@ def read_folder(source: str, files: dict[str, bytes], encoding: str | None) -> T
     columns = {"text": texts, "label": labels} if labels else {"text": texts}
     frame = pd.DataFrame(columns, dtype=str)
     rows = np.arange(1, len(names) + 1)
-    return Table(source, frame, True, description, rows, frame.__getitem__, files=names)
+    return Table(source, frame, True, description, rows, lambda name, _: frame[name], files=names)

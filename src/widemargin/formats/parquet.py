@@ -47,7 +47,7 @@ def read_parquet(source: str, content: bytes, decimal: str) -> Table:
         True,
         "Parquet",
         np.arange(1, len(table) + 1),
-        lambda name: _as_text(columns[name]).str.strip().rename(name),
+        lambda name, rows: _as_text(columns[name].take(rows)).str.strip(),
         decimal,
         "row",
     )

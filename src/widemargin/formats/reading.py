@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from widemargin.formats.dataset import DataError, Dataset, naming
-from widemargin.formats.decoding import decode_named
+from widemargin.formats.decoding import recode
 from widemargin.formats.libsvm.data import SparseRows, is_libsvm, read_libsvm
 from widemargin.formats.options import NO_HINTS, NO_OPTIONS, Expected, ReadOptions
 from widemargin.formats.target import choose_target, tidy_labels
@@ -40,12 +40,12 @@ def read_file(
             from widemargin.formats.parquet import read_parquet
 
             return read_parquet(source, content, options.decimal or ".")
-        text, encoding = decode_named(content, options.encoding)
-        if options.sep is None and is_libsvm(text):
-            return read_libsvm(source, text)
+        content, encoding = recode(content, options.encoding)
+        if options.sep is None and is_libsvm(content):
+            return read_libsvm(source, content)
         from widemargin.formats.delimited import read_delimited
 
-        return read_delimited(source, text, encoding, options, expected)
+        return read_delimited(source, content, encoding, options, expected)
 
 
 def _split_table(table: "Table", target: str | None) -> Dataset:
@@ -55,9 +55,10 @@ def _split_table(table: "Table", target: str | None) -> Dataset:
     if labels.isna().any():
         row = int(labels.isna().argmax())
         raise table.fault(row, name, "is no label. Fill it in or remove the row.")
+    codes, distinct = labels.factorize()
     return Dataset(
         features.to_numpy() if all(map(table.is_numeric, features)) else features,
-        tidy_labels(labels.to_numpy()),
+        tidy_labels(distinct.to_numpy())[codes],
         f"{table.description}, labels in {table.title(name)}",
         list(features) if table.has_header else None,
     )

@@ -7,10 +7,11 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from widemargin.formats.cells import MISSING, is_gap, name_key, parse_number
+from widemargin.formats.cells import MISSING_IN_ANY_CASE, is_gap, name_key, parse_number
 from widemargin.formats.dataset import DataError
 
 MOST_LEVELS = 20  # More different whole numbers than this are measurements, not categories.
+SAMPLE_CELLS = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +21,7 @@ class Table:
     has_header: bool
     description: str  # what was found and assumed
     lines: np.ndarray
-    spell: Callable[[str], pd.Series]  # reads a column of numbers again as text
+    spell: Callable[[str, np.ndarray], pd.Series]  # reads rows of numbers again as text
     decimal: str = "."
     unit: str = "line"
     files: Sequence[str] | None = None  # of a folder, the file that each row came from
@@ -55,13 +56,16 @@ class Table:
     def is_numeric(self, name: str) -> bool:
         return name in self._numeric
 
-    def spelled(self, name: str) -> pd.Series:
+    def spelled(self, name: str, rows: np.ndarray | None = None) -> pd.Series:
         """The cells as the file has them: +1, 007 or 1.0."""
-        column = self.frame[name]
-        return self.spell(name).where(column.notna()) if self.is_numeric(name) else column
+        column = self.frame[name] if rows is None else self.frame[name].iloc[rows]
+        if not self.is_numeric(name):
+            return column
+        cells = self.spell(name, np.arange(len(column)) if rows is None else rows)
+        return cells.set_axis(column.index).rename(name).where(column.notna())
 
     def fault(self, row: int, name: str, complaint: str) -> DataError:
-        cell = self.spelled(name).fillna("").iloc[row][:40]
+        cell = self.spelled(name, np.array([row])).fillna("").iloc[0][:40]
         place = f"{self.place(row)}, {self.title(name)}"
         return DataError(f"{self.source}: {place}: {cell!r} {complaint}")
 
@@ -77,7 +81,7 @@ class Table:
     def refuse_stray_text(self, names: Iterable[str]) -> None:
         """One mistyped cell must not turn a column of measurements into categories."""
         for name in names:
-            if self.is_numeric(name):
+            if self.is_numeric(name) or _is_surely_text(self.frame[name], self.decimal):
                 continue
             numbers, is_text = _parse_cells(self.frame[name], self.decimal)
             numbers = numbers[~np.isnan(numbers)]
@@ -101,16 +105,25 @@ def _parse_cells(column: pd.Series, decimal: str) -> tuple[np.ndarray, np.ndarra
     return np.array(numbers, float)[codes], np.array(is_text)[codes]
 
 
-def tidy_text(column: pd.Series) -> pd.Series:
+def _is_surely_text(column: pd.Series, decimal: str) -> bool:
+    """Of a long column, by a sample: one with mostly numbers passes less than once in 10^50."""
+    if column.count() <= SAMPLE_CELLS:
+        return False
+    rows = np.random.default_rng(0).choice(np.flatnonzero(column.notna()), SAMPLE_CELLS)
+    return bool(_parse_cells(column.iloc[rows], decimal)[1].mean() > 0.75)
+
+
+def _tidy_text(column: pd.Series) -> pd.Series:
     """Stripped, with NaN for a missing cell."""
     column = column.str.strip()
-    return column.mask(column.str.lower().isin(MISSING))
+    is_missing = column.isin(MISSING_IN_ANY_CASE)
+    return column.mask(is_missing) if is_missing.any() else column
 
 
 def typed(column: pd.Series, decimal: str) -> pd.Series:
     """A column of text as numbers if every cell is a number or a gap, else as tidy text."""
-    column = tidy_text(column)
-    first = [cell for cell in column.dropna().iloc[:50] if not is_gap(cell)]
+    column = _tidy_text(column)
+    first = [cell for cell in column.iloc[np.flatnonzero(column.notna())[:50]] if not is_gap(cell)]
     if column.notna().any() and not first and all(map(is_gap, column.dropna().unique())):
         return column  # With no number beside it, "none" is a word.
     for mark in (decimal, ".,".replace(decimal, "")):

@@ -47,8 +47,5 @@ def tidy_labels(labels: np.ndarray) -> np.ndarray:
     if labels.dtype.kind == "f":
         is_whole = np.abs(labels).max() < 2**53 and not (labels % 1).any()
         return labels.astype(np.int64) if is_whole else labels
-    if labels.dtype.kind in "iu":
-        return labels
     spellings: dict[str, str] = {}
-    texts = (str(label).strip() for label in labels)
-    return np.array([spellings.setdefault(text.casefold(), text) for text in texts])
+    return np.array([spellings.setdefault(text.casefold(), text) for text in labels])

@@ -13,7 +13,8 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 from widemargin.formats.dataset import DataError, listed
 from widemargin.formats.delimited import read_records
 from widemargin.formats.options import Expected, ReadOptions
-from widemargin.formats.records import Records, Splitter
+from widemargin.formats.records import Records
+from widemargin.formats.splitting import Splitter
 from widemargin.formats.table import Table
 from widemargin.formats.unpacking import DAMAGE
 
@@ -76,13 +77,14 @@ def read_workbook(source: str, content: bytes, options: ReadOptions, expected: E
             rows = sheet.to_python()
     except (CalamineError, *DAMAGE):
         raise DataError("it is a damaged or locked workbook. Save it again as .xlsx.") from None
-    splitter, records = Splitter("\t"), Records([], [], [])
+    splitter, texts, widths, lines = Splitter("\t"), [], [], []
     for number, row in enumerate(rows, (sheet.start or (0, 0))[0] + 1):
         cells = [_as_text(cell) for cell in row]
         if "".join(cells).strip():
-            records.texts.append(splitter.join(cells))
-            records.widths.append(len(cells))
-            records.lines.append(number)
+            texts.append(splitter.join(cells))
+            widths.append(len(cells))
+            lines.append(number)
+    records = Records.of(texts, widths, lines)
     return read_records(
         source, records, splitter, options, expected, f"sheet {sheet.name!r}", "row"
     )

@@ -1,5 +1,7 @@
 """Predicting a file's rows, and writing that as a table that is safe to open in a spreadsheet."""
 
+import csv
+import io
 import re
 from os import PathLike
 from pathlib import Path
@@ -33,7 +35,7 @@ def _ids(model: PreparedModel, match: Match) -> list[tuple[str, Any]]:
     ids = [name for name, column in columns.items() if column.kind == "id"]
     used = {name for name, column in columns.items() if column.is_used} | {match.target}
     named = [name for name in ids + table.names if name not in used and has_id_name(name)]
-    return [(name, table.spelled(name).to_numpy()) for name in (named + ids)[:1]]
+    return [(name, table.spelled(name).array) for name in (named + ids)[:1]]
 
 
 def _answers(model: PreparedModel, match: Match, proba: bool) -> list[tuple[str, Any]]:
@@ -59,12 +61,20 @@ def _defuse(cell: str) -> str:
     return f"'{cell}" if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
 
 
+def _spell(column: pd.Series) -> list[str]:
+    """With nothing for a missing cell. Most texts repeat or start harmlessly, and need no look."""
+    if column.dtype.kind == "f":
+        return ["" if value != value else f"{value:.10g}" for value in column.tolist()]
+    codes, texts = pd.factorize(column)
+    cells = [each if each[:1].isalnum() else _defuse(each) for each in texts.tolist()]
+    return np.array([*cells, ""], object)[codes].tolist()
+
+
 def as_text(table: pd.DataFrame, separator: str = ",") -> str:
-    texts = [name for name, dtype in table.dtypes.items() if dtype.kind != "f"]
-    safe = table.assign(**{name: table[name].map(_defuse, na_action="ignore") for name in texts})
-    return safe.rename(columns=_defuse).to_csv(
-        index=False, sep=separator, float_format="%.10g", lineterminator="\n"
-    )
+    writer = csv.writer(text := io.StringIO(), delimiter=separator, lineterminator="\n")
+    writer.writerow(map(_defuse, table.columns))
+    writer.writerows(zip(*(_spell(column) for _, column in table.items()), strict=True))
+    return text.getvalue()
 
 
 def predict(

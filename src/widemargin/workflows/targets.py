@@ -81,15 +81,15 @@ class Target:
             raise self.fault("has cells that are no numbers. Correct or empty them.")
         return numbers
 
-    def _spelled(self) -> np.ndarray:
+    def _spelled(self, rows: np.ndarray) -> np.ndarray:
         if isinstance(self.source, SparseRows):
-            return self.source.spelled_labels()
-        return self.source.spelled(str(self.name)).to_numpy()[self.rows]
+            return self.source.spelled_labels(rows)
+        return self.source.spelled(str(self.name), rows).to_numpy()
 
     def labels(self) -> tuple[np.ndarray, dict[Any, str]]:
         """Each row's class, as an integer if all can be, and how each class is first spelled."""
         codes, distinct = pd.factorize(self.values)
-        spelled = self._spelled()[np.unique(codes, return_index=True)[1]]
+        spelled = self._spelled(self.rows[np.unique(codes, return_index=True)[1]])
         if not self.is_numeric:
             firsts: dict[str, str] = {}
             distinct = spelled = np.array([firsts.setdefault(identity(s), s) for s in spelled])
@@ -98,7 +98,7 @@ class Target:
         elif np.abs(distinct).max() < 2**53:
             distinct = distinct.astype(np.int64)
         else:  # Long codes, which floats cannot tell apart.
-            return Target(self.source, self.name, self.rows, self._spelled()).labels()
+            return Target(self.source, self.name, self.rows, self._spelled(self.rows)).labels()
         return distinct[codes], dict(zip(distinct.tolist(), map(str, spelled), strict=True))
 
     def of_all_rows(self) -> np.ndarray:

@@ -1,15 +1,17 @@
 """LIBSVM's data format: a label, then `index:value` for each feature that is not zero."""
 
+import io
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from os import PathLike
 from typing import Any
 
 import numpy as np
 
 from widemargin.formats.dataset import DataError, naming
-from widemargin.formats.decoding import decode
+from widemargin.formats.decoding import recode
 from widemargin.formats.libsvm.pairs import LineError, Pairs, parse_pairs
 from widemargin.formats.unpacking import read_bytes, source_name, unpack
 
@@ -19,14 +21,14 @@ _PAIR = r"\d++:[-+.\w]++\s*+"
 _ROW = re.compile(rf"\s*+({_NUMBER}\s++(qid:\d+\s++)?|[^\s:]++\s++{_PAIR})?({_PAIR})++(#.*)?")
 _UNLABELLED = re.compile(rf"\s*+{_PAIR}")
 _BARE = re.compile(rf"\s*+({_NUMBER})?\s*+(#.*)?$")
-_HEAD = re.compile(r"([^\n]*+\n?){0,1000}+")
+_HEAD = re.compile(rb"([^\n]*+\n?){0,1000}+")
 
 
 @dataclass(frozen=True, eq=False)
 class SparseRows:
     source: str  # the file's name, for messages
     pairs: Pairs
-    text: str
+    content: bytes
     description: str = "LIBSVM format"
 
     @property
@@ -56,47 +58,55 @@ class SparseRows:
     def place(self, row: int) -> str:
         return f"line {self.lines[row]}"
 
-    def spelled_labels(self) -> np.ndarray:
-        lines = self.text.split("\n")
-        return np.array([lines[k - 1].partition("#")[0].split(None, 1)[0] for k in self.lines])
+    def spelled_labels(self, rows: np.ndarray) -> np.ndarray:
+        lines = _lines(self.content, self.lines[rows].tolist())
+        return np.array([line.partition("#")[0].split(None, 1)[0] for line in lines])
 
 
-def _telling_lines(text: str) -> list[str]:
-    lines = next(_HEAD.finditer(text))[0].split("\n")
+def _lines(content: bytes, numbers: list[int]) -> list[str]:
+    """By their numbers, from 1."""
+    first = enumerate(islice(io.BytesIO(content), max(numbers)), 1)
+    wanted = set(numbers)
+    found = {number: line.decode().rstrip("\n") for number, line in first if number in wanted}
+    return [found[number] for number in numbers]
+
+
+def _telling_lines(content: bytes) -> list[str]:
+    lines = next(_HEAD.finditer(content))[0].decode().split("\n")
     return [line for line in lines if not _BARE.match(line)]
 
 
-def is_libsvm(text: str) -> bool:
+def is_libsvm(content: bytes) -> bool:
     """Whether most of the first lines that have any features look like this format's."""
-    lines = _telling_lines(text)[:100]
+    lines = _telling_lines(content)[:100]
     return 2 * sum(bool(_ROW.fullmatch(line)) for line in lines) > len(lines)
 
 
-def read_libsvm(source: str, text: str, has_labels: bool = False) -> SparseRows:
+def read_libsvm(source: str, content: bytes, has_labels: bool = False) -> SparseRows:
     """Unless `has_labels` says so, the lines may lack them."""
-    has_labels = has_labels or not all(map(_UNLABELLED.match, _telling_lines(text) or [""]))
+    has_labels = has_labels or not all(map(_UNLABELLED.match, _telling_lines(content) or [""]))
     try:
-        pairs = parse_pairs(text.encode(), leading=int(has_labels))
+        pairs = parse_pairs(content, leading=int(has_labels))
     except LineError as error:
-        shown = text.split("\n", error.line)[error.line - 1][:40]
+        shown = _lines(content, [error.line])[0][:40]
         raise DataError(
             f"line {error.line} ({shown!r}) is not in LIBSVM's format. Write a number for the "
             "label, then index:value pairs with rising indices, as in '+1 3:0.5 7:1'."
         ) from None
     if not len(pairs.lines):
         raise DataError("it has no rows. Check that it was saved whole.")
-    return SparseRows(source, pairs, text)
+    return SparseRows(source, pairs, content)
 
 
-def read_text(path: str | PathLike[str]) -> str:
+def read_content(path: str | PathLike[str]) -> bytes:
     """One of LIBSVM's files, which may be compressed, or UTF-16 as PowerShell's > leaves it."""
     content = unpack(read_bytes(path))
     if isinstance(content, dict):
         raise DataError("it holds several files. Unpack it, and give one of them.")
-    return decode(content)
+    return recode(content)[0]
 
 
 def read_labelled(path: str | PathLike[str]) -> SparseRows:
     """A file that must be in this format, with labels."""
     with naming(source_name(path)):
-        return read_libsvm(source_name(path), read_text(path), has_labels=True)
+        return read_libsvm(source_name(path), read_content(path), has_labels=True)

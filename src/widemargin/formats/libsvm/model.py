@@ -7,7 +7,7 @@ from os import PathLike
 import numpy as np
 
 from widemargin.formats.dataset import DataError, naming
-from widemargin.formats.libsvm.data import read_text
+from widemargin.formats.libsvm.data import read_content
 from widemargin.formats.libsvm.pairs import LineError, Pairs, format_pairs, parse_pairs
 from widemargin.formats.writing import replacing
 
@@ -144,4 +144,4 @@ def _parse_model(text: str) -> Model:
 
 def read_model(path: str | PathLike[str]) -> Model:
     with naming(path):
-        return _parse_model(read_text(path))
+        return _parse_model(read_content(path).decode())

@@ -3,15 +3,17 @@
 import io
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
+from widemargin.formats.pieces import pieces
+
 MOST_INDEX = 2**31 - 2
-PIECE_BYTES = PIECE_WORDS = 1 << 18  # Small enough for the working arrays to stay in the cache.
+PIECE_WORDS = 1 << 18  # Small enough for the working arrays to stay in the cache.
 
 _REMARKS = re.compile(rb"#[^\n]*|qid:\d+")
 _ONE_LINE = bytes.maketrans(b":\n\t\f\v\x1a", b"      ")
@@ -47,10 +49,12 @@ class Pairs:
         """As CSR, given each pair's column. Pairs outside the width are dropped."""
         from scipy import sparse  # Scaling does without it.
 
-        is_kept = (columns >= 0) & (columns < width)
-        starts = np.concatenate([[0], np.cumsum(is_kept)])[self.starts]
+        values, starts = self.values, self.starts
+        if len(columns) and not 0 <= columns.min() <= columns.max() < width:
+            kept = np.flatnonzero((columns >= 0) & (columns < width))
+            values, columns, starts = values[kept], columns[kept], np.searchsorted(kept, starts)
         kind = np.int32 if starts[-1] < 2**31 else np.int64
-        arrays = self.values[is_kept], columns[is_kept].astype(kind), starts.astype(kind)
+        arrays = values, columns.astype(kind, copy=False), starts.astype(kind)
         return sparse.csr_array(arrays, (len(self.lines), width))
 
 
@@ -87,15 +91,6 @@ def _parse_piece(piece: bytes, leading: int, first_line: int) -> Pairs:
     return Pairs(lines + first_line, numbers[places], counts, indices.astype(np.int32), values)
 
 
-def _pieces(content: bytes) -> Iterator[bytes]:
-    start = 0
-    while start <= len(content):
-        end = content.find(b"\n", start + PIECE_BYTES)
-        end = len(content) if end < 0 else end
-        yield content[start:end]
-        start = end + 1
-
-
 def _find_fault(lines: list[bytes], leading: int) -> int:
     """The place of the first line that does not parse, by bisection."""
     low, high = 0, len(lines)
@@ -113,15 +108,20 @@ def parse_pairs(content: bytes, leading: int, first_line: int = 1) -> Pairs:
     """Raises LineError unless each line has `leading` numbers, then pairs with rising indices."""
     if b"#" in content or b"q" in content:
         content = _REMARKS.sub(b"", content)
-    parts = []
-    for piece in _pieces(content):
+    # Gathering the pieces' pairs at the end would hold them all twice.
+    total, end, rows = content.count(b":"), 0, []
+    indices, values = np.empty(total, np.int32), np.empty(total)
+    for piece in pieces(content):
         try:
-            parts.append(_parse_piece(piece, leading, first_line))
+            part = _parse_piece(piece, leading, first_line)
         except (ValueError, IndexError):
             raise LineError(first_line + _find_fault(piece.split(b"\n"), leading)) from None
+        start, end = end, end + len(part.values)
+        indices[start:end], values[start:end] = part.indices, part.values
+        rows.append((part.lines, part.leading, part.counts))
         first_line += piece.count(b"\n") + 1
-    columns = ([getattr(part, each.name) for part in parts] for each in fields(Pairs))
-    return Pairs(*map(np.concatenate, columns))
+    lines, numbers, counts = map(np.concatenate, zip(*rows, strict=True))
+    return Pairs(lines, numbers, counts, indices, values)
 
 
 def _spell(numbers: np.ndarray, template: str) -> np.ndarray:

@@ -7,7 +7,7 @@ from os import PathLike
 import numpy as np
 
 from widemargin.formats.dataset import DataError, naming
-from widemargin.formats.libsvm.data import read_text
+from widemargin.formats.libsvm.data import read_content
 from widemargin.formats.libsvm.pairs import MOST_INDEX
 from widemargin.formats.writing import replacing
 
@@ -55,7 +55,7 @@ def _parse_ranges(text: str) -> Ranges:
 
 def read_ranges(path: str | PathLike[str]) -> Ranges:
     with naming(path):
-        text = read_text(path)
+        text = read_content(path).decode()
         try:
             return _parse_ranges(text)
         except ValueError:
