@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -9,7 +10,7 @@ import pytest
 from support import ROOT, run_python
 from typer.testing import CliRunner
 
-from widemargin.cli.main import app
+from widemargin.cli.main import app, main
 from widemargin.cli.notices import notices
 
 MOONS = ROOT / "examples" / "moons.txt"
@@ -116,6 +117,14 @@ def test_bad_input_gets_one_line_and_loses_nothing(command, content, message):
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
+@pytest.mark.parametrize("words", ["train", "train data -C x", "train data --tnue", "trian"])
+def test_a_mistaken_command_gets_one_line(words, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["widemargin", *words.split()])
+    assert main() == 2
+    printed = capsys.readouterr()
+    assert not printed.out and re.fullmatch(r"Error: .* See `widemargin.* --help`.\n", printed.err)
+
+
 CHINESE = "编号,身高,类别\n甲,1,矮\n乙,2,矮\n丙,8,高\n丁,9,高\n"
 SESSION = """
 from widemargin.cli.main import app
@@ -169,3 +178,27 @@ def test_help_loads_nothing_heavy():
     """
     printed = run_python(program)
     assert "--plot" in printed and printed.endswith("[]\n")
+
+
+def test_training_and_predicting_load_no_statistics_until_they_are_asked_for():
+    program = """
+        import sys
+        from widemargin.cli.main import app
+        app(["train", sys.argv[1], "-o", "model"], standalone_mode=False)
+        app(["predict", "model", sys.argv[1], "-o", "out.csv"], standalone_mode=False)
+        print({"scipy.stats", "sklearn.metrics", "matplotlib"} & set(sys.modules))
+        import numpy, scipy
+        numpy.testing.assert_equal(scipy.stats.rankdata([5, 3]), [2, 1])
+    """
+    assert run_python(program, MOONS).endswith("set()\n")
+
+
+def test_a_library_that_needs_a_postponed_module_at_once_gets_it():
+    program = """
+        from widemargin.cli import loading
+        loading.SELDOM_USED = "scipy.special", "scipy.sparse", "scipy.stats"
+        loading.load_scikit_learn(with_pandas=False)
+        import pandas, sklearn.svm
+        print(sklearn.svm.SVC().fit(pandas.DataFrame({"x": [1, 2]}), [0, 1]).feature_names_in_)
+    """
+    assert run_python(program) == "['x']\n"

@@ -12,7 +12,7 @@ from support import clouds, documents, wave
 from widemargin import workflows
 from widemargin.formats.dataset import DataError
 from widemargin.preparation import PreparedModel
-from widemargin.workflows import train, trainer
+from widemargin.workflows import evaluate, train, trainer
 from widemargin.workflows.folds import make_splits
 from widemargin.workflows.machines import choose_machine
 from widemargin.workflows.settings import Settings
@@ -63,6 +63,17 @@ def test_novelty_needs_no_target_and_sets_labels_aside(table, tmp_path):
     report = train(table(X, "usual"), task="novelty", test=test)
     shares = {each["class"]: each["share_flagged"] for each in report["per_class"]}
     assert shares["odd"] == 1 and shares["usual"] < 0.1
+
+
+def test_novelty_flags_the_share_nu_of_unseen_rows_though_training_has_few(tmp_path):
+    X = np.random.default_rng(0).normal(size=(2200, 15))
+    for name, rows in {"few": X[:200], "unseen": X[200:], "odd": X[200:300] + 1.5}.items():
+        np.savetxt(tmp_path / name, rows)
+    report = train(
+        tmp_path / "few", task="novelty", test=tmp_path / "unseen", output=tmp_path / "m"
+    )
+    assert report["model"]["support_vectors"] > 50 and 0.02 < report["share_flagged"] < 0.08
+    assert evaluate(tmp_path / "m", tmp_path / "odd")["share_flagged"] > 0.9
 
 
 @pytest.mark.parametrize(("most", "method", "rows"), [(999, "5-fold", 300), (99, "held-out", 60)])

@@ -1,18 +1,16 @@
 """Where the program starts. `widemargin spam` runs once for each mail, so it skips Typer."""
 
-import atexit
-import gc
 import sys
+
+from widemargin.cli.process import prepare
 
 
 def run() -> None:
+    prepare()
     if sys.argv[1:2] == ["spam"]:
-        from widemargin.cli.spam import main
+        from widemargin.cli import spam
 
-        sys.exit(main(sys.argv[2:]))
-    # Searching the libraries' objects for garbage, as they load and at exit, takes 0.4 s.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
-    from widemargin.cli.main import app
+        sys.exit(spam.main(sys.argv[2:]))
+    from widemargin.cli.main import main
 
-    app(prog_name="widemargin")
+    sys.exit(main())

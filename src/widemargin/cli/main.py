@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from widemargin import workflows
-from widemargin.cli.notices import notices
+from widemargin.cli.notices import notices, say
 from widemargin.cli.options import (
     Data,
     Decimal,
@@ -26,7 +26,6 @@ from widemargin.cli.showing import show, show_table
 
 app = typer.Typer(
     add_completion=False,
-    no_args_is_help=True,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 100},
@@ -39,7 +38,7 @@ def _arguments(given: dict[str, Any]) -> dict[str, Any]:
 
 
 @app.callback()
-def main() -> None:
+def _commands() -> None:
     """Exact, fast support vector machines."""
 
 
@@ -67,7 +66,9 @@ def train(
     epsilon: Annotated[
         float | None, option("Half the tube's width, in the scaled target. Default: 0.1.", "X")
     ] = None,
-    nu: Annotated[float | None, option("The share that novelty flags. Default: 0.05.", "X")] = None,
+    nu: Annotated[
+        float | None, option("The share of normal rows to flag. Default: 0.05.", "X")
+    ] = None,
     scale: Annotated[bool, option("Whether to standardise numbers. Default: yes.")] = True,
     drop: Annotated[list[str] | None, option("Leave these columns out.", "COLUMN,...")] = None,
     keep: Annotated[list[str] | None, option("Use these though like ids.", "COLUMN,...")] = None,
@@ -161,6 +162,17 @@ def info(model: Model, as_json: Json = False) -> None:
 )
 def spam(context: typer.Context) -> None:
     """Learn and filter spam."""
-    from widemargin.cli.spam import main
+    from widemargin.cli import spam
 
-    raise typer.Exit(main(context.args))
+    raise typer.Exit(spam.main(context.args))
+
+
+def main() -> int:
+    """Returns the exit code. Typer would take several lines over a usage error."""
+    try:
+        return app(None if sys.argv[1:] else ["--help"], "widemargin", standalone_mode=False) or 0
+    except typer.TyperException as error:
+        command = getattr(getattr(error, "ctx", None), "command_path", "widemargin")
+        message = error.format_message()
+        say(f"Error: {message}{'.' * (message[-1:] not in '.?')} See `{command} --help`.")
+        return error.exit_code

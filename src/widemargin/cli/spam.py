@@ -1,9 +1,5 @@
 """`widemargin spam`. It runs for each mail delivered, so it uses argparse, which loads quickly."""
 
-import atexit
-import gc
-import io
-import os
 import sys
 from argparse import SUPPRESS, ArgumentParser, Namespace
 from collections.abc import Callable, Iterator, Sequence
@@ -13,6 +9,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from widemargin.cli import spam_report as report
+from widemargin.cli.process import discard_output, escape_unknown_letters
 from widemargin.spam.filtering import SpamFilter
 from widemargin.spam.message import Message
 from widemargin.spam.sources import read_messages
@@ -224,19 +221,13 @@ def _run(arguments: Sequence[str]) -> int:
 
 def main(arguments: Sequence[str]) -> int:
     """Returns the exit code."""
-    if isinstance(
-        sys.stdout, io.TextIOWrapper
-    ):  # A console's code page may lack a token's letters.
-        sys.stdout.reconfigure(errors="backslashreplace")
-    atexit.register(
-        gc.freeze
-    )  # Collecting the solver's modules would take a tenth of a correction.
+    escape_unknown_letters()
     try:
         code = _run(arguments)
         sys.stdout.flush()
         return code
-    except BrokenPipeError:  # Python would complain again as it exits.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except BrokenPipeError:
+        discard_output()
     except KeyboardInterrupt:
         _say("Error", "interrupted.")
     except Exception as error:  # Python would exit with 1, which means ham.

@@ -9,7 +9,6 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.preprocessing import normalize
 
 from widemargin import text
 from widemargin.preparation.cells import Counts
@@ -207,7 +206,8 @@ class Words:
         matrix = _move_columns(counts.matrix, _places(counts, self.terms), len(self.terms))
         matrix.data = (1 + np.log(matrix.data)) * self.weights[matrix.indices]
         matrix.sort_indices()
-        return normalize(matrix, copy=False) if matrix.nnz else matrix
+        matrix.data /= np.sqrt(matrix.power(2).sum(axis=1)).repeat(np.diff(matrix.indptr))
+        return matrix
 
     def names(self, column: str) -> list[str]:
         return [f"{column}: {each}" for each in self.terms]

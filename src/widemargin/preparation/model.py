@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.base import BaseEstimator, clone, is_regressor
-from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import Tags, check_array, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
@@ -209,5 +208,7 @@ class PreparedModel(BaseEstimator):
     @available_if(_has("score"))
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy or R2."""
+        from sklearn.metrics import accuracy_score, r2_score  # slow to import
+
         measure = r2_score if is_regressor(self) else accuracy_score
         return float(measure(y, self.predict(X), sample_weight=sample_weight))

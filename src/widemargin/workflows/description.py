@@ -10,7 +10,6 @@ from widemargin.preparation.columns import USED
 from widemargin.preparation.model import PreparedModel
 from widemargin.workflows.opening import machine_of, open_model, task_of
 from widemargin.workflows.report import Report
-from widemargin.workflows.tuning import summarise_search
 
 
 def _parameters(machine: Any) -> dict[str, Any]:
@@ -39,6 +38,13 @@ def _machine(model: PreparedModel) -> dict[str, Any]:
     if hasattr(machine, "margin_"):
         facts["margin_widths"] = machine.margin_[np.isfinite(machine.margin_)].tolist()
     return facts
+
+
+def summarise_search(search: Any) -> dict[str, Any]:
+    """All that a report and the heat map need, without the folds."""
+    results = search.cv_results_
+    trials = {name: results[name] for name in ("params", "mean_test_score")}
+    return trials | {"best": search.best_params_}
 
 
 def search_of(model: PreparedModel) -> dict[str, Any] | None:

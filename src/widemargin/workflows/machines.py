@@ -5,10 +5,7 @@ from typing import Any
 import pandas as pd
 from scipy import sparse
 
-from widemargin.estimators.classifiers import SVC
-from widemargin.estimators.linear import LinearSVC, LinearSVR
-from widemargin.estimators.novelty import OneClassSVM
-from widemargin.estimators.regressors import SVR
+import widemargin
 from widemargin.preparation.cells import Cells
 from widemargin.preparation.encoders import WIDE
 from widemargin.workflows.settings import Settings
@@ -45,7 +42,11 @@ def choose_machine(settings: Settings, task: str, cells: Cells) -> Any:
     is_large = has_words or len(cells) > MOST_ROWS_FOR_DUAL
     needs_kernel = task == "novelty" or settings.proba or settings.device == "cuda"
     if kernel == "linear" and is_large and not needs_kernel:
-        return LinearSVC(**own) if task == "classify" else LinearSVR(**own, max_iter=10_000)
+        return (
+            widemargin.LinearSVC(**own)
+            if task == "classify"
+            else widemargin.LinearSVR(**own, max_iter=10_000)
+        )
     shape: dict[str, Any] = {
         "kernel": kernel,
         "device": settings.device,
@@ -55,8 +56,10 @@ def choose_machine(settings: Settings, task: str, cells: Cells) -> Any:
         "coef0": float(kernel == "poly") if settings.coef0 is None else settings.coef0,
     }
     if task == "novelty":
-        return OneClassSVM(**shape, nu=settings.nu or NU)
+        return widemargin.OneClassSVM(**shape, nu=settings.nu or NU)
     if task == "regress":
-        return SVR(**shape, **own)
+        return widemargin.SVR(**shape, **own)
     # On text, a class against the rest is the more accurate.
-    return SVC(**shape, **own, probability=settings.proba, multiclass="ovr" if has_words else "ovo")
+    return widemargin.SVC(
+        **shape, **own, probability=settings.proba, multiclass="ovr" if has_words else "ovo"
+    )

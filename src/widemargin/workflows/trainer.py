@@ -11,13 +11,14 @@ from sklearn.base import clone
 
 from widemargin.formats.dataset import DataError
 from widemargin.preparation.model import PreparedModel
+from widemargin.workflows.description import summarise_search
 from widemargin.workflows.examples import Lesson, placing
 from widemargin.workflows.folds import FOLDS, Split, make_splits
 from widemargin.workflows.machines import choose_machine
+from widemargin.workflows.novelty import widen_boundary
 from widemargin.workflows.progress import stage
 from widemargin.workflows.scores import Answers, usual_answer
 from widemargin.workflows.settings import Settings
-from widemargin.workflows.tuning import keep_best, make_search, summarise_search
 
 # Past these, one fold measures well enough.
 MOST_ROWS_FOR_FOLDS = 10_000
@@ -45,13 +46,15 @@ class Trainer:
     def fit(self, title: str, rows: Any = slice(None)) -> PreparedModel:
         estimator, started = clone(self._machine), time.monotonic()
         if self._searches:
+            from widemargin.workflows import tuning  # It takes half a second to import.
+
             if not (splits := self._split(rows, FOLDS)):
                 raise DataError(
                     f"{self._lesson.examples.source.source}: it has too few rows or groups to "
                     "tune on. Leave out --tune."
                 )
             seconds = max(self._seconds / self._searches, 1e-3) if self._settings.max_time else None
-            estimator = make_search(estimator, self._settings, splits, seconds)
+            estimator = tuning.make_search(estimator, self._settings, splits, seconds)
         is_long = len(self._cells) > MOST_ROWS_FOR_FOLDS and hasattr(estimator, "kernel")
         if has_bar := self._verbose and is_long:
             estimator.set_params(verbose=True)
@@ -65,11 +68,13 @@ class Trainer:
             # `keep_best` finishes a fit that the search's time cut short.
             warnings.filterwarnings("ignore", r"Solver terminated early \(max_time")
             model.fit(cells, y)
+            if self._lesson.task == "novelty":
+                widen_boundary(model, cells, lambda: self._split(rows, FOLDS))
             if hasattr(model.estimator_, "best_estimator_"):
                 self._search = summarise_search(model.estimator_)
                 self._seconds -= time.monotonic() - started
                 self._searches -= 1
-                keep_best(model, cells, y)
+                tuning.keep_best(model, cells, y)
         model.estimator = clone(model.estimator_.set_params(verbose=False))
         return model
 

@@ -88,10 +88,3 @@ def keep_best(model: PreparedModel, cells: Cells, y: Any) -> None:
         best.max_time = None
         if best.fit_status_:
             model.set_params(estimator=best).fit(cells, y)
-
-
-def summarise_search(search: Any) -> dict[str, Any]:
-    """All that a report and the heat map need, without the folds."""
-    results = search.cv_results_
-    trials = {name: results[name] for name in ("params", "mean_test_score")}
-    return trials | {"best": search.best_params_}

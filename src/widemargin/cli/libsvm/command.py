@@ -1,13 +1,10 @@
 """What the three commands share: LIBSVM's way of reading flags, and how they end."""
 
-import gc
 import math
-import os
 import sys
-import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from pathlib import Path
+
+from widemargin.cli.process import discard_output, prepare, warning_once
 
 LAPLACE = (
     "Prob. model for test data: target value = predicted value + z,\n"
@@ -70,55 +67,31 @@ class Arguments:
         return self._words
 
 
-def check_output(output: str, *inputs: str) -> None:
-    """Refuse a path that would fail or lose data, before the work rather than after."""
-    path = Path(output)
-    if path.is_dir() or not path.parent.is_dir():
-        raise UsageError(f"{output}: no file can be written there. Check the path.")
-    if path.is_file() and any(Path(each).exists() and path.samefile(each) for each in inputs):
-        raise UsageError(f"{output}: it is also an input, and would be lost. Give another name.")
-
-
-@contextmanager
-def importing() -> Iterator[None]:
-    """Importing makes many objects and little garbage, so collecting meanwhile only wastes time."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
+def _say(kind: str, message: object) -> None:
+    print(f"{kind}:", *str(message).split(), file=sys.stderr)
 
 
 def run(command: Callable[[Arguments], None], usage: str, words: Sequence[str] | None) -> int:
     """The exit status. A warning or a bad input gets one line on standard error."""
-    words = sys.argv[1:] if words is None else words
-    said: set[str] = set()
-
-    def say_once(message: object, *_: object) -> None:
-        if str(message) not in said:
-            said.add(str(message))
-            print("WARNING:", *str(message).split(), file=sys.stderr)
-
-    with warnings.catch_warnings():
-        warnings.showwarning = say_once  # type: ignore[assignment]
+    if words is None:
+        prepare()
+        words = sys.argv[1:]
+    with warning_once(lambda message: _say("WARNING", message)):
         try:
             command(Arguments(words))
             sys.stdout.flush()
             return 0
         except ValueError as error:
             if str(error):
-                print("ERROR:", *str(error).split(), file=sys.stderr)
+                _say("ERROR", error)
                 return 1
             print(usage, end="")
             return int("--help" not in words)
         except MemoryError:
-            print(
-                "ERROR: there is not enough memory. Lower -m, or use fewer rows.", file=sys.stderr
-            )
+            _say("ERROR", "there is not enough memory. Lower -m, or use fewer rows.")
             return 1
-        except BrokenPipeError:  # The reader has had enough; keep the last flush quiet too.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except BrokenPipeError:
+            discard_output()
             return 1
         except KeyboardInterrupt:
             return 130

@@ -3,11 +3,13 @@
 import sys
 from collections.abc import Sequence
 
-from widemargin.cli.libsvm.command import LAPLACE, Arguments, check_output, importing, run
+from widemargin.cli.libsvm.command import LAPLACE, Arguments, run
+from widemargin.cli.loading import load_scikit_learn
 from widemargin.formats.dataset import DataError, naming
 from widemargin.formats.libsvm.data import read_labelled
 from widemargin.formats.libsvm.model import CLASSIFIERS, REGRESSORS, read_model
 from widemargin.formats.writing import replacing
+from widemargin.workflows.outputs import check_output
 
 USAGE = """\
 Usage: widemargin-svm-predict [options] test_file model_file output_file
@@ -35,8 +37,8 @@ def _predict(arguments: Arguments) -> None:
         raise DataError(f"{model_path}: it has no probabilities. Train with -b 1, or leave it out.")
     if len(model.prob_a) and not wants_chances:
         lines.append("Model supports probability estimates, but disabled in prediction.")
-    with importing():
-        from widemargin.workflows.libsvm import prediction
+    load_scikit_learn(with_pandas=False)
+    from widemargin.workflows.libsvm import prediction
 
     with naming(data.source):
         if wants_chances and model.svm_type in CLASSIFIERS:

@@ -3,11 +3,12 @@
 import sys
 from collections.abc import Sequence
 
-from widemargin.cli.libsvm.command import Arguments, UsageError, check_output, run
+from widemargin.cli.libsvm.command import Arguments, UsageError, run
 from widemargin.formats.libsvm.data import read_labelled
 from widemargin.formats.libsvm.pairs import format_pairs
 from widemargin.formats.libsvm.ranges import read_ranges, write_ranges
 from widemargin.workflows.libsvm import scaling
+from widemargin.workflows.outputs import check_output
 
 USAGE = """\
 Usage: widemargin-svm-scale [options] data_file

@@ -6,18 +6,13 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from widemargin.cli.libsvm.command import (
-    LAPLACE,
-    Arguments,
-    UsageError,
-    check_output,
-    importing,
-    run,
-)
+from widemargin.cli.libsvm.command import LAPLACE, Arguments, UsageError, run
+from widemargin.cli.loading import load_scikit_learn
 from widemargin.formats.dataset import naming
 from widemargin.formats.libsvm.data import SparseRows, read_labelled
 from widemargin.formats.libsvm.model import KERNEL_TYPES, REGRESSORS, SVM_TYPES, write_model
 from widemargin.workflows.libsvm.settings import Settings
+from widemargin.workflows.outputs import check_output
 
 USAGE = """\
 Usage: widemargin-svm-train [options] training_file [model_file]
@@ -100,9 +95,9 @@ def _train(arguments: Arguments) -> None:
     if not folds:
         check_output(output, path)
     data = read_labelled(path)
-    with importing():  # only now, so that a mistake above is told at once
-        from widemargin.workflows.libsvm.summary import summarise
-        from widemargin.workflows.libsvm.training import check, train
+    load_scikit_learn(with_pandas=False)  # only now, so that a mistake above is told at once
+    from widemargin.workflows.libsvm.summary import summarise
+    from widemargin.workflows.libsvm.training import check, train
 
     with naming(data.source):
         settings = check(settings, data.pairs)

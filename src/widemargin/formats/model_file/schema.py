@@ -3,15 +3,9 @@
 Every name here is part of the format. Files that use it must open in every later release.
 """
 
-from typing import NamedTuple
+from pkgutil import resolve_name
+from typing import Any, NamedTuple
 
-from widemargin.estimators.bagging import BaggedSVC, BaggedSVR
-from widemargin.estimators.classifiers import SVC, NuSVC
-from widemargin.estimators.linear import LinearSVC, LinearSVR
-from widemargin.estimators.multiple.estimators import MultipleKernelSVC, MultipleKernelSVR
-from widemargin.estimators.novelty import SVDD, OneClassSVM
-from widemargin.estimators.regressors import SVR, NuSVR
-from widemargin.estimators.search.estimators import SVCCV, SVRCV
 from widemargin.formats.model_file.parts import (
     DIAGONAL,
     EXPANSION,
@@ -21,21 +15,22 @@ from widemargin.formats.model_file.parts import (
     STREAM,
     Part,
 )
-from widemargin.kernels import functions
-from widemargin.kernels.supplied import Precomputed
-from widemargin.preparation.columns import Column
-from widemargin.preparation.encoders import Categories, Dates, Numbers, SparseNumbers, Words
-from widemargin.preparation.model import Origin, PreparedModel
 
 # Prediction needs neither, so a splitter or a scoring function is replaced by its description.
 SEARCH_ONLY = "cv", "scoring"
 
 
 class Record(NamedTuple):
-    type: type
+    name: str
     fitted: tuple[str, ...] = ()  # public attributes
     parts: tuple[Part, ...] = ()  # restored in this order, after the attributes
     optional: tuple[str, ...] = ("feature_names_in_",)
+    home: str = "widemargin"
+
+    @property
+    def type(self) -> Any:
+        """Imported only now: searches and ensembles bring in much that other models do without."""
+        return resolve_name(f"{self.home}:{self.name}")
 
 
 _LINEAR = "n_features_in_", "coef_", "intercept_", "n_iter_"
@@ -51,40 +46,42 @@ _SEARCH = (
     *("best_estimator_", "best_params_", "best_score_", "best_index_"),
     *("cv_results_", "n_splits_", "C_", "gamma_"),
 )
-_KERNELS = (
-    *(functions.Linear, functions.Polynomial, functions.RBF, functions.Sigmoid),
-    *(functions.Laplacian, functions.ChiSquared, functions.Sum, Precomputed),
-)
 _PREPARED = (
     *("estimator_", "n_features_in_", "columns_", "encoders_"),
     *("target_centre_", "target_spread_", "origin_"),
 )
-_PREPARATION = Column, Origin, Numbers, SparseNumbers, Dates, Categories, Words
+_KERNELS = "Linear", "Polynomial", "RBF", "Sigmoid", "Laplacian", "ChiSquared", "Sum"
+_PARAMETERS_ONLY = {
+    "widemargin.kernels": _KERNELS,
+    "widemargin.kernels.supplied": ("Precomputed",),
+    "widemargin.preparation.columns": ("Column",),
+    "widemargin.preparation.encoders": ("Numbers", "SparseNumbers", "Dates", "Categories", "Words"),
+    "widemargin.preparation.model": ("Origin",),
+}
 
 RECORDS = {
-    record.type.__name__: record
+    record.name: record
     for record in [
-        *map(Record, _KERNELS),
-        Record(SVC, (*_CLASSIFIER, "margin_"), (*_SUMS, SCHEME, STREAM)),
-        Record(NuSVC, (*_CLASSIFIER, "margin_"), (*_SUMS, SCHEME)),
-        Record(SVR, _MACHINE, (*_SUMS, STREAM)),
-        Record(NuSVR, _MACHINE, _SUMS),
-        Record(OneClassSVM, (*_MACHINE, "offset_"), (*_SUMS, STREAM)),
-        Record(SVDD, (*_MACHINE, "offset_", "radius_"), (*_SUMS, DIAGONAL)),
-        Record(MultipleKernelSVC, (*_CLASSIFIER, "margin_", *_MIXTURE), (*_SUMS, SCHEME)),
-        Record(MultipleKernelSVR, (*_MACHINE, *_MIXTURE), _SUMS),
-        Record(BaggedSVC, _CLASSIFIER, (*_SUMS, SCHEME), (*_BAGGED, "oob_decision_function_")),
+        Record("SVC", (*_CLASSIFIER, "margin_"), (*_SUMS, SCHEME, STREAM)),
+        Record("NuSVC", (*_CLASSIFIER, "margin_"), (*_SUMS, SCHEME)),
+        Record("SVR", _MACHINE, (*_SUMS, STREAM)),
+        Record("NuSVR", _MACHINE, _SUMS),
+        Record("OneClassSVM", (*_MACHINE, "offset_"), (*_SUMS, STREAM)),
+        Record("SVDD", (*_MACHINE, "offset_", "radius_"), (*_SUMS, DIAGONAL)),
+        Record("MultipleKernelSVC", (*_CLASSIFIER, "margin_", *_MIXTURE), (*_SUMS, SCHEME)),
+        Record("MultipleKernelSVR", (*_MACHINE, *_MIXTURE), _SUMS),
+        Record("BaggedSVC", _CLASSIFIER, (*_SUMS, SCHEME), (*_BAGGED, "oob_decision_function_")),
         Record(
-            BaggedSVR,
+            "BaggedSVR",
             (*_MACHINE, "member_intercepts_"),
             (*_SUMS, MEMBERS),
             (*_BAGGED, "oob_prediction_"),
         ),
-        Record(LinearSVC, (*_LINEAR, "classes_")),
-        Record(LinearSVR, _LINEAR),
-        Record(SVCCV, _SEARCH),
-        Record(SVRCV, (*_SEARCH, "epsilon_")),
-        Record(PreparedModel, _PREPARED),
-        *map(Record, _PREPARATION),
+        Record("LinearSVC", (*_LINEAR, "classes_")),
+        Record("LinearSVR", _LINEAR),
+        Record("SVCCV", _SEARCH),
+        Record("SVRCV", (*_SEARCH, "epsilon_")),
+        Record("PreparedModel", _PREPARED, home="widemargin.preparation"),
+        *(Record(name, home=home) for home, names in _PARAMETERS_ONLY.items() for name in names),
     ]
 }

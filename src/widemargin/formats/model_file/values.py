@@ -104,7 +104,7 @@ class Encoder:
     def _record(self, record: Record, value: Any) -> dict[str, Any]:
         names = _parameter_names(record)
         parameters = {name: self._parameter(name, getattr(value, name)) for name in names}
-        stored: dict[str, Any] = {"type": record.type.__name__, "parameters": parameters}
+        stored: dict[str, Any] = {"type": record.name, "parameters": parameters}
         if record.fitted and value.__sklearn_is_fitted__():
             present = [*record.fitted, *(name for name in record.optional if name in vars(value))]
             stored["fitted"] = {name: self.encode(getattr(value, name)) for name in present}

@@ -70,7 +70,9 @@ def _estimator(settings: Settings, labels: np.ndarray) -> Any:
     weights = {place: settings.weights.get(label, 1.0) for place, label in enumerate(labels)}
     cost, nu, probability = settings.cost, settings.nu, settings.probability
     estimator = {
-        "c_svc": SVC(C=cost, class_weight=weights, probability=probability),
+        "c_svc": SVC(
+            C=cost, class_weight=weights if settings.weights else None, probability=probability
+        ),
         "nu_svc": NuSVC(nu=nu, probability=probability),
         "one_class": OneClassSVM(nu=nu),
         "epsilon_svr": SVR(C=cost, epsilon=settings.epsilon),
