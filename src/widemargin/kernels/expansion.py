@@ -14,11 +14,13 @@ from widemargin.kernels.evaluator import (
     Evaluator,
     Sweep,
     alternating,
+    one_sum,
     padded,
 )
 from widemargin.kernels.gram import Gram, Source, count_rows
+from widemargin.kernels.layout import rows_holding
 from widemargin.kernels.supplied import take_rows
-from widemargin.kernels.tiles import TALL, Terms
+from widemargin.kernels.tiles import Terms
 from widemargin.runtime.team import Team
 
 # Takes the sums (outputs x rows) of some rows to an array with one entry, or line, for each row.
@@ -28,7 +30,8 @@ IsClose = Callable[[np.ndarray, float], np.ndarray]
 
 LARGEST_ERROR_FOR_CHOICES = 100  # tolerances; beyond it too many rows would be close
 TASK_ENTRIES = 1 << 20  # of the data, and of the sums, that one task holds
-SAMPLE = 128  # support vectors on which float32 is tried
+SAMPLE = 128  # support vectors on which a short cut is tried
+USUAL_SHARE = 0.95  # of them, which float32 may serve where the largest are beyond it
 SAFETY = 2.5  # The worst row's error is taken to be at most so many times theirs.
 
 
@@ -49,7 +52,12 @@ def by_tasks(
 ) -> np.ndarray:
     """Apply `job` to X a few rows at a time, and join the results."""
     count = count_rows(X)
-    most = max(TASK_ENTRIES // max(outputs, getattr(X, "size", 0) // max(count, 1)) // 64, 1) * 64
+    if count <= 64:
+        return job(X)
+    most = min(
+        TASK_ENTRIES // outputs, rows_holding(X, TASK_ENTRIES) if hasattr(X, "size") else count
+    )
+    most = max(most // 64, 1) * 64
     spans = [
         (first, min(first + most, end))
         for begin, end in team.split(count, count * row_cost, 64)
@@ -69,28 +77,28 @@ class Pass:
         """`vectors` are row numbers of `gram`, by default all."""
         vectors = np.arange(len(gram.scales)) if vectors is None else vectors
         self.evaluator: Evaluator = gram.evaluator
-        self.reach = gram.scales.max(initial=0)
         self.row_cost = gram.evaluator.sum_cost(len(vectors)) + len(weights.values) / 10
         self._outputs = weights.width
-        order, places = vectors, weights.vectors
         if weights.width == 1:
-            order, places = vectors[places], np.arange(len(places))
-            if gram.dtype is np.float32:
-                turns = alternating(weights.values)
-                order, places = order[turns], np.argsort(turns)
-        pieces, rows = np.divmod(places.astype(np.int64), MOST_LEFT_ROWS)
-        tiles = pieces * MOST_LEFT_ROWS + rows // TALL
-        by_tile = np.argsort((tiles * weights.width + weights.outputs) * TALL + rows % TALL)
-        ends = np.searchsorted(pieces[by_tile], np.arange(len(order) // MOST_LEFT_ROWS + 2))
+            values = weights.values
+            turns = alternating(values) if gram.dtype is np.float32 else slice(None)
+            vectors, values = vectors[weights.vectors][turns], values[turns]
+        else:
+            by_vector = weights.vectors.argsort(kind="stable")
+            places = weights.vectors[by_vector]
         self._sweeps: list[Sweep] = []
-        for piece, top in enumerate(range(0, len(order), MOST_LEFT_ROWS)):
-            own = by_tile[ends[piece] : ends[piece + 1]]
-            terms = Terms(
-                rows[own].astype(np.uint32),
-                weights.outputs[own].astype(np.uint32),
-                weights.values[own].astype(gram.dtype),
-            )
-            index = order[top : top + MOST_LEFT_ROWS].astype(np.uint32)
+        for top in range(0, len(vectors), MOST_LEFT_ROWS):
+            part = slice(top, top + MOST_LEFT_ROWS)
+            if weights.width == 1:
+                terms = one_sum(values[part], gram.dtype)
+            else:
+                own = by_vector[slice(*places.searchsorted([part.start, part.stop]))]
+                terms = Terms(
+                    (weights.vectors[own] - top).astype(np.uint32),
+                    weights.outputs[own].astype(np.uint32),
+                    weights.values[own].astype(gram.dtype),
+                ).ordered()
+            index = vectors[part].astype(np.uint32)
             self._sweeps.append(self.evaluator.prepare(gram.rows, index, terms))
 
     def sums(self, rows: Any, index: np.ndarray, team: Team) -> np.ndarray:
@@ -111,43 +119,67 @@ def make_pass(gram: Gram, weights: Weights, vectors: np.ndarray | None = None) -
     return Pass(gram, weights, vectors)
 
 
+class ShortCut(NamedTuple):
+    """A quicker pass than the exact one, and its error on rows up to some scale."""
+
+    sweeps: Pass
+    error: float
+    reach: float
+
+
 class Expansion:
-    """Evaluates in float32 only where that is known to be harmless, whatever the batch."""
+    """Takes a short cut only where that is known to be harmless, whatever the batch."""
 
     _gram_type = Gram
 
     def __init__(self, kernel: Source, vectors: Any, weights: Weights, tolerance: float) -> None:
-        """Sums stay within `tolerance` of float64's. With 0, float32 is never used."""
+        """Sums stay within `tolerance` of float64's. With 0, there are no short cuts."""
         self._definition = kernel, vectors, weights, tolerance
         self._kernel, self.vectors, self._weights, self._tolerance = self._definition
         self._lock = threading.Lock()
-        self._passes: list[Pass] = []  # in float32 if possible, then in float64
-        self._error = np.inf
+        self._exact: Pass | None = None
+        self._short_cuts: list[ShortCut] = []  # the quickest first
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), self._definition
 
-    def prepare(self, team: Team) -> None:
-        """Do ahead of time what the first evaluation would."""
+    def prepare(self, team: Team) -> Pass:
+        """Do ahead of time what the first evaluation would. Returns the exact pass."""
         with self._lock:
-            if self._passes:
-                return
-            count = count_rows(self.vectors)
-            may_narrow = self._tolerance > 0 and count > SAMPLE
-            gram = self._gram_type.of(self._kernel, self.vectors, team, may_narrow=may_narrow)
-            passes = [make_pass(gram, self._weights)]
-            if gram.dtype is np.float32:
-                passes.append(make_pass(gram.widened(), self._weights))
-                # Errors are largest where support vectors crowd, or where they are largest.
-                spread = np.arange(SAMPLE * 3 // 4) * count // (SAMPLE * 3 // 4)
-                largest = np.argpartition(gram.scales, -(SAMPLE // 4))[-(SAMPLE // 4) :]
-                sample = self.vectors[np.concatenate([spread, largest])]
-                narrow, wide = (
-                    by_tasks(sample, each.row_cost, 1, team, partial(each.by_row, team))
-                    for each in passes
-                )
-                self._error = SAFETY * np.abs(narrow - wide).max()
-            self._passes = passes
+            if self._exact is None:
+                may_cut = self._tolerance > 0 and count_rows(self.vectors) > SAMPLE
+                gram = self._gram_type.of(self._kernel, self.vectors, team, may_narrow=may_cut)
+                exact = make_pass(gram.widened(), self._weights)
+                self._short_cuts = self._try_short_cuts(gram, exact) if may_cut else []
+                self._exact = exact
+            return self._exact
+
+    def _try_short_cuts(self, gram: Gram, exact: Pass) -> list[ShortCut]:
+        """In order, until one is within the tolerance: float32, the same for all but unusually
+        large rows, and float64 with a shorter polynomial for the exponential."""
+        wide, count, few = gram.widened(), len(gram.scales), SAMPLE // 4
+        rough = wide.roughened()
+        if gram is rough:
+            return []
+        # Errors are largest where support vectors crowd, or where they are largest.
+        by_scale, usual = gram.scales.argsort(), int(USUAL_SHARE * count)
+        spread = by_scale[np.arange(SAMPLE - few) * usual // (SAMPLE - few)]
+        chosen = np.concatenate([spread, by_scale[usual - few // 2 : usual], by_scale[-few:]])
+        sample, team = take_rows(self.vectors, chosen), gram.team
+
+        def sums(each: Pass) -> np.ndarray:
+            return by_tasks(sample, each.row_cost, 1, team, partial(each.by_row, team))
+
+        expected, cuts = sums(exact), []
+        if gram is not wide:
+            narrow = make_pass(gram, self._weights)
+            errors, scales = SAFETY * np.abs(sums(narrow) - expected), gram.scales[chosen]
+            cuts.append(ShortCut(narrow, errors.max(), scales[-1]))
+            cuts.append(ShortCut(narrow, errors[:-few].max(), scales[-few - 1]))
+        if rough is not wide and not any(each.error <= self._tolerance for each in cuts):
+            quick = make_pass(rough, self._weights)
+            cuts.append(ShortCut(quick, SAFETY * np.abs(sums(quick) - expected).max(), np.inf))
+        return cuts
 
     def __call__(
         self,
@@ -159,20 +191,20 @@ class Expansion:
     ) -> np.ndarray:
         """Rows that are close get float64. If `finish` makes a choice, and no other row's choice
         could change, those others can bear a larger error."""
-        self.prepare(team)
-        first, wide = self._passes[0], self._passes[-1]
-        if self._error > (LARGEST_ERROR_FOR_CHOICES if is_choice else 1) * self._tolerance:
-            first = wide
+        exact = self.prepare(team)
+        allowed = (LARGEST_ERROR_FOR_CHOICES if is_choice else 1) * self._tolerance
+        cut = next((each for each in self._short_cuts if each.error <= allowed), None)
+        first = cut.sweeps if cut else exact
 
         def evaluate(X: Any) -> np.ndarray:
             rows = first.evaluator.arrange(X, team)
             sums = first.sums(rows, np.arange(count_rows(X)), team)
-            if first is not wide:
-                is_unsure = first.evaluator.scales(rows) > first.reach
+            if cut:
+                is_unsure = first.evaluator.scales(rows) > cut.reach
                 if is_close:
-                    is_unsure |= is_close(sums, SAFETY * self._error)
+                    is_unsure |= is_close(sums, SAFETY * cut.error)
                 if is_unsure.any():
-                    sums[:, is_unsure] = wide.by_row(team, X[is_unsure.nonzero()[0]]).T
+                    sums[:, is_unsure] = exact.by_row(team, X[is_unsure.nonzero()[0]]).T
             return finish(sums)
 
         return by_tasks(X, first.row_cost, self._weights.width, team, evaluate)

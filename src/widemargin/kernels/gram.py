@@ -1,6 +1,8 @@
 """The kernel matrix of the training rows, computed a part at a time."""
 
+import copy
 import threading
+from dataclasses import replace
 from functools import partial
 from typing import Any, Protocol
 
@@ -17,7 +19,11 @@ from widemargin.kernels.evaluator import (
     one_sum,
     padded,
 )
+from widemargin.kernels.layout import rows_holding
+from widemargin.kernels.local import localise
 from widemargin.kernels.stored import row_addresses
+from widemargin.kernels.tiled import TiledEvaluator
+from widemargin.kernels.tiles import POLYNOMIAL
 from widemargin.runtime.scratch import Reserve
 from widemargin.runtime.team import Team
 
@@ -41,6 +47,8 @@ def _add_span(
 class Gram:
     """K[left, right] for any two lists of row numbers (uint32) of X."""
 
+    _takes_short_cuts = True  # those of the compiled tiles: see `localise` and `roughened`
+
     def __init__(self, evaluator: Evaluator, X: Any, team: Team) -> None:
         self.evaluator, self.X, self.team = evaluator, X, team
         self.dtype, self.cost = evaluator.dtype, evaluator.cost
@@ -55,6 +63,8 @@ class Gram:
     ) -> "Gram":
         """By the fastest evaluator that the size of the numbers allows."""
         evaluator = kernel.evaluator(X, may_centre)
+        if may_narrow and cls._takes_short_cuts:
+            evaluator = localise(evaluator, X, team)
         if may_narrow and (narrow := evaluator.in_precision(np.float32)).dtype is np.float32:
             gram = cls(narrow, X, team)
             if 1e-6 < gram.scales.max(initial=0) < np.inf:
@@ -79,6 +89,17 @@ class Gram:
             if self._wide is None:
                 self._wide = type(self)(self.evaluator.in_precision(np.float64), self.X, self.team)
             return self._wide
+
+    def roughened(self) -> "Gram":
+        """From float64, the same with exponentials that are quicker and right to eight digits."""
+        evaluator = self.evaluator
+        if not isinstance(evaluator, TiledEvaluator) or evaluator.formula.kind == POLYNOMIAL:
+            return self
+        if not self._takes_short_cuts:
+            return self
+        other = copy.copy(self)
+        other.evaluator = replace(evaluator, is_rough=True)
+        return other
 
     def host(self, X: Any) -> None:
         """From now on, the left rows of `filler` and `apply` are those of this other matrix."""
@@ -124,9 +145,6 @@ class Gram:
 
     def apply(self, left: np.ndarray, weights: np.ndarray, right: np.ndarray) -> np.ndarray:
         """weights @ K[left, right]"""
-        if self.dtype is np.float32:
-            order = alternating(weights)
-            left, weights = left[order], weights[order]
         return self._sum(self.evaluator, self._left, left, weights, self.rows, right)
 
     def apply_outside(self, X: Any, weights: np.ndarray, right: np.ndarray) -> np.ndarray:
@@ -134,8 +152,8 @@ class Gram:
         rows = self.evaluator.arrange(X, self.team)
         if not self.evaluator.scales(rows).max() <= 2 * self.scales.max():
             return np.full(len(right), np.nan)
-        left = alternating(weights).astype(np.uint32)
-        return self._sum(self.evaluator, rows, left, weights[left], self.rows, right)
+        left = np.arange(len(weights), dtype=np.uint32)
+        return self._sum(self.evaluator, rows, left, weights, self.rows, right)
 
     def apply_exactly(self, left: np.ndarray, weights: np.ndarray, right: np.ndarray) -> np.ndarray:
         """`apply` in float64, from the rows as they were given."""
@@ -147,7 +165,7 @@ class Gram:
 
     @property
     def _chunk_rows(self) -> int:
-        return max(CHUNK_ENTRIES * self.X.shape[0] // max(self.X.size, 1), 256)
+        return max(rows_holding(self.X, CHUNK_ENTRIES), 256)
 
     def apply_to(self, left: np.ndarray, weights: np.ndarray, X: Any) -> np.ndarray:
         """weights @ K[left, the rows of another matrix], in float64."""
@@ -171,6 +189,9 @@ class Gram:
         right_rows: Any,
         right: np.ndarray,
     ) -> np.ndarray:
+        if evaluator.dtype is np.float32:
+            order = alternating(weights)
+            left, weights = left[order], weights[order]
         sums = np.zeros((1, padded(len(right), evaluator.dtype)))
         for top in range(0, len(left), MOST_LEFT_ROWS):
             part = slice(top, top + MOST_LEFT_ROWS)

@@ -9,6 +9,7 @@ zeros, and text has a few words in nearly every row. So each feature is one of t
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ DENSE_SHARE = 0.4
 COMMON_SHARE = 1 / 24
 # The inverted index has a fixed cost, which this many features repay.
 FEWEST_RARE = 1024
-SAMPLE_ROWS = 1024
+SAMPLE_ROWS, SAMPLE_ENTRIES = 1024, 1 << 20  # at most
 # Past this width, features are found by bisection instead of in a table.
 WIDEST_TABLE = 1 << 22
 
@@ -30,6 +31,11 @@ FIXED_COST = 0.9
 DENSE_COST = 0.047
 COMMON_COST = 0.1
 RARE_COST = 1.5
+
+
+def rows_holding(X: Matrix, entries: int) -> int:
+    """How many of X's rows hold so many entries, or at least one."""
+    return max(int(entries * X.shape[0] // max(X.size, 1)), 1)
 
 
 @dataclass(frozen=True)
@@ -43,11 +49,16 @@ class Layout:
     rare: int
     cost: float  # nanoseconds per kernel value
 
+    @cached_property
+    def order(self) -> np.ndarray:
+        """The features by their numbers, and then those of `places` that have none."""
+        order = self.places[:-1].view(np.uint32).argsort(kind="stable")
+        return order if self.features is None else self.features[order]
+
     def origin(self, width: int) -> np.ndarray:
         """The centre, as a row of the data."""
-        is_dense = (self.places >= 0) & (self.places < len(self.centre))
-        origin, dense = np.zeros(width), is_dense.nonzero()[0]
-        origin[dense if self.features is None else self.features[dense]] = self.centre
+        origin = np.zeros(width)
+        origin[self.order[: len(self.centre)]] = self.centre
         return origin
 
     def place(self, features: np.ndarray) -> np.ndarray:
@@ -72,10 +83,14 @@ def plan_layout(X: Matrix, centred: bool, prefer_dense: bool = False) -> Layout:
         rare = used & (share < COMMON_SHARE)
         rare &= np.count_nonzero(rare) >= FEWEST_RARE
     else:
-        sample = X[:: len(X) // SAMPLE_ROWS + 1]
+        sample = X[:: len(X) // min(max(SAMPLE_ENTRIES // X.shape[1], 64), SAMPLE_ROWS) + 1]
         rows = max(len(sample), 1)
-        share = (sample != 0).sum(axis=0) / rows
         mean = sample.sum(axis=0, dtype=np.float64) / rows
+        if (is_set := sample != 0).all():
+            places, cost = np.arange(len(mean) + 1, dtype=np.int32), DENSE_COST * len(mean)
+            places[-1] = -1
+            return Layout(places, None, mean * centred, len(mean), 0, FIXED_COST + cost)
+        share = is_set.sum(axis=0) / rows
         used, rare = (share > 0) | (len(sample) < len(X)), np.zeros(len(share), bool)
 
     dense = share > DENSE_SHARE

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from widemargin.kernels.layout import Layout, Matrix
-from widemargin.runtime.compiled import compiled, counter
+from widemargin.kernels.layout import Layout, Matrix, rows_holding
+from widemargin.runtime.compiled import compiled, counter, inlined_sum
 from widemargin.runtime.team import Team
 
 CHUNK_ENTRIES = 1 << 17
@@ -22,8 +22,43 @@ class Rows(NamedTuple):
     offsets: np.ndarray  # added to each of the row's products
 
 
+@inlined_sum
+def _squares(dense: np.ndarray, row: int) -> float:
+    total = 0.0
+    for feature in range(dense.shape[1]):
+        total += np.float64(dense[row, feature]) * dense[row, feature]
+    return total
+
+
 @compiled
-def _sort_entries(
+def _deal_dense(
+    X: np.ndarray,
+    order: np.ndarray,
+    centre: np.ndarray,
+    depth: int,
+    rows: Rows,
+    norms: np.ndarray,
+) -> int:
+    """Deal X's columns out to `rows`, in `order`. Returns how many entries were stored sparsely."""
+    dense, bounds, columns, values, _ = rows
+    stored = counter(0)
+    for row in range(len(dense)):
+        for place in range(len(centre)):
+            dense[row, place] = X[row, np.uintp(order[place])] - centre[place]
+        squares = sizes = 0.0
+        bounds[row, 0] = stored
+        for place in range(len(centre), len(order)):
+            value = X[row, np.uintp(order[np.uintp(place)])]
+            squares, sizes = squares + value * value, sizes + abs(value)
+            columns[np.uintp(stored)], values[np.uintp(stored)] = place, value
+            stored += (value != 0) & (place < depth)
+        bounds[row, 1] = bounds[row, 2] = stored
+        norms[row, 0], norms[row, 1], norms[row, 2] = squares, sizes, _squares(dense, row)
+    return stored
+
+
+@compiled
+def _deal_sparse(
     starts: np.ndarray,
     places: np.ndarray,
     data: np.ndarray,
@@ -32,87 +67,80 @@ def _sort_entries(
     rare: int,
     rows: Rows,
     norms: np.ndarray,
-    begin: int,
 ) -> int:
-    """Deal a matrix's entries out to `rows`. Returns how many were stored sparsely.
-
-    `places` has a number for each entry of `data`, or one row's numbers that serve every row.
-    """
+    """The same for a sparse matrix, given each entry's number in the layout."""
     dense, bounds, columns, values, _ = rows
     stored = counter(0)
     for row in range(len(dense)):
-        first, count = starts[row], starts[row + 1] - starts[row]
-        own = first if len(places) == len(data) else 0
-        squares = sizes = dense_squares = 0.0
+        first, end = np.uintp(starts[row] - starts[0]), np.uintp(starts[row + 1] - starts[0])
+        squares = sizes = 0.0
         for feature in range(len(centre)):
-            dense[row, np.uintp(feature)] = -centre[np.uintp(feature)]
+            dense[row, feature] = -centre[feature]
         bounds[row, 0] = stored
-        for entry in range(count):
-            value = data[np.uintp(first + entry)]
-            if value != 0:
-                place = places[np.uintp(own + entry)]
-                if 0 <= place < len(centre):
-                    dense[row, np.uintp(place)] = value - centre[np.uintp(place)]
-                    continue
-                squares, sizes = squares + value * value, sizes + abs(value)
-                if 0 <= place < depth:
-                    columns[np.uintp(stored)], values[np.uintp(stored)] = place, value
-                    stored += 1
+        for entry in range(first, end):
+            place, value = places[entry], data[entry]
+            if 0 <= place < len(centre):
+                dense[row, np.uintp(place)] = value - centre[np.uintp(place)]
+                continue
+            squares, sizes = squares + value * value, sizes + abs(value)
+            columns[np.uintp(stored)], values[np.uintp(stored)] = place, value
+            stored += (value != 0) & (place >= 0) & (place < depth)
         bounds[row, 1] = stored
-        for entry in range(count if rare else 0):
-            place = places[np.uintp(own + entry)]
-            columns[np.uintp(stored)] = place - depth
-            values[np.uintp(stored)] = data[np.uintp(first + entry)]
-            stored += place >= depth
+        for entry in range(first, end if rare else first):
+            columns[np.uintp(stored)], values[np.uintp(stored)] = places[entry] - depth, data[entry]
+            stored += places[entry] >= depth
         bounds[row, 2] = stored
-        for feature in range(len(centre)):
-            rounded = np.float64(dense[row, np.uintp(feature)])
-            dense_squares += rounded * rounded
-        norms[0, begin + row], norms[1, begin + row] = squares, sizes
-        norms[2, begin + row] = dense_squares
+        norms[row, 0], norms[row, 1], norms[row, 2] = squares, sizes, _squares(dense, row)
     return stored
 
 
-def _entries(X: Matrix, layout: Layout, begin: int, end: int) -> tuple[np.ndarray, ...]:
-    """Rows `begin:end` as row starts, each entry's number in the layout, and its value."""
-    if sparse.issparse(X):
-        starts = X.indptr[begin : end + 1].astype(np.intp)
-        span = slice(starts[0], starts[-1])
-        return starts - starts[0], layout.place(X.indices[span]), X.data[span].astype(np.float64)
-    data = np.require(X[begin:end], np.float64, ["C", "W", "A"]).ravel()
-    return np.arange(end - begin + 1) * X.shape[1], layout.place(np.arange(X.shape[1])), data
+def _deal(
+    X: Matrix, layout: Layout, span: slice, dense: np.ndarray, bounds: np.ndarray, norms: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Fill in the span of each array. Returns its sparse entries' columns and values."""
+    dense, centre, depth = dense[span], layout.centre, layout.depth
+    if isinstance(X, np.ndarray):
+        room = len(dense) * (depth - len(centre))
+    else:
+        starts = X.indptr[span.start : span.stop + 1].astype(np.intp)
+        room = starts[-1] - starts[0]
+    columns, values = np.empty(room + 1, np.uint32), np.empty(room + 1, dense.dtype)
+    out = Rows(dense, bounds[span], columns, values, values), norms[span]
+    if isinstance(X, np.ndarray):
+        part = np.ascontiguousarray(X[span], np.float64)
+        # Any other kind of array would be compiled for anew.
+        stored = _deal_dense(
+            part if part.flags.carray else part.copy(), layout.order, centre, depth, *out
+        )
+    else:
+        own = slice(starts[0], starts[-1])
+        places, data = layout.place(X.indices[own]), X.data[own].astype(np.float64)
+        stored = _deal_sparse(starts, places, data, centre, depth, layout.rare, *out)
+    return columns[:stored].copy(), values[:stored].copy()
 
 
 def arrange(X: Matrix, layout: Layout, dtype: type, team: Team) -> tuple[Rows, np.ndarray]:
     """X as `Rows` with zero offsets, and three sums for each row: of the squares of its sparse
     features, of their absolute values, and of the squares of its dense features as stored."""
-    if layout.rare and not sparse.issparse(X):
-        X = sparse.csr_array(X)
-    count = X.shape[0]
+    if (layout.rare or layout.features is not None) and isinstance(X, np.ndarray):
+        X = sparse.csr_array(X, dtype=np.float64)
+    count, step = X.shape[0], rows_holding(X, CHUNK_ENTRIES)
     dense: np.ndarray = np.empty((count, len(layout.centre)), dtype)
-    bounds, norms = np.empty((count, 3), np.intp), np.empty((3, count))
+    bounds, norms = np.empty((count, 3), np.intp), np.empty((count, 3))
     offsets: np.ndarray = np.zeros(count, dtype)
-    step = max(CHUNK_ENTRIES * count // max(X.size, 1), 1)
+    if count <= step:
+        return Rows(
+            dense, bounds, *_deal(X, layout, slice(0, count), dense, bounds, norms), offsets
+        ), norms.T
     pieces: dict[int, tuple[np.ndarray, np.ndarray]] = {}
 
-    def convert(begin: int) -> None:
-        end = min(begin + step, count)
-        starts, places, data = _entries(X, layout, begin, end)
-        room = len(data) + 1 if layout.rare or layout.depth > dense.shape[1] else 0
-        columns, values = np.empty(room, np.uint32), np.empty_like(offsets, shape=room)
-        part = Rows(dense[begin:end], bounds[begin:end], columns, values, offsets)
-        stored = _sort_entries(
-            starts, places, data, layout.centre, layout.depth, layout.rare, part, norms, begin
-        )
-        pieces[begin] = columns[:stored].copy(), values[:stored].copy()
+    def deal(begin: int) -> None:
+        pieces[begin] = _deal(X, layout, slice(begin, begin + step), dense, bounds, norms)
 
-    chunks = range(0, max(count, 1), step)
-    team.run(convert, chunks)
-    if len(chunks) == 1:
-        return Rows(dense, bounds, *pieces[0], offsets), norms
-    stored = 0
+    chunks, stored = range(0, count, step), 0
+    team.run(deal, chunks)
     for begin in chunks:
         bounds[begin : begin + step] += stored
         stored += len(pieces[begin][0])
     columns, values = (np.concatenate([pieces[begin][k] for begin in chunks]) for k in (0, 1))
-    return Rows(dense, bounds, columns, values, offsets), norms
+    return Rows(dense, bounds, columns, values, offsets), norms.T

@@ -1,25 +1,35 @@
 """Evaluators for the kernels that compiled tiles compute."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from widemargin.kernels import tiles
-from widemargin.kernels.evaluator import Sweep, padded
+from widemargin.kernels.evaluator import padded
 from widemargin.kernels.layout import Layout, Matrix
 from widemargin.kernels.measures import ChiSquare, Measure, Product, Squared
 from widemargin.kernels.rows import Rows, arrange
-from widemargin.kernels.tiles import EXPONENTIAL, POLYNOMIAL, TALL, Formula, Postings, Terms
+from widemargin.kernels.tiles import EXPONENTIAL, POLYNOMIAL, Formula, Postings, Terms
 from widemargin.runtime.scratch import scratch
+from widemargin.runtime.simd import exp2_table
 from widemargin.runtime.team import Team
 
 PACKING_ROWS = 16  # Packing a panel costs as much as multiplying it with so many rows.
+# Of the polynomial in `exp2`: right to the last place of float32, or to 4e-9, and of float64.
+SHORT_DEGREE, FULL_DEGREE = 6, 11
+NEGLIGIBLE = -60  # the power of 2 below which an exponential is 0 in float32
+# Thin lines take seconds to compile. They serve up to a share of a whole line's rows, if those cost
+# so many nanoseconds each.
+THIN_SHARE, THIN_FROM = 3 / 8, 1000
+VISIT_ALL = np.empty((0, 0), np.intp)
 
 
 class Arranged(NamedTuple):
     rows: Rows
     norms: np.ndarray  # the size of what a product of the row with itself adds up
+    cells: np.ndarray = np.empty(0, np.uint16)  # for a `LocalEvaluator`
 
 
 @dataclass(frozen=True)
@@ -30,6 +40,8 @@ class TiledEvaluator:
     formula: Formula
     layout: Layout
     dtype: type = np.float64
+    is_rough: bool = False  # whether exponentials in float64 take the short polynomial
+    floor: int = -500  # the power of 2 below which they are 0
 
     @property
     def cost(self) -> float:
@@ -80,10 +92,21 @@ class TiledEvaluator:
         base = gamma * rows.norms + coef0
         return base**degree if kind == POLYNOMIAL else np.tanh(base)
 
-    def prepare(self, left: Arranged, index: np.ndarray, terms: Terms) -> Sweep:
-        postings, width = self._post(left.rows, index), padded(1, self.dtype)
-        panel_end = (TALL + self.layout.depth + 1) * width
-        size = panel_end + ((len(index) + 1) * width if self.layout.rare else 0)
+    @property
+    def table(self) -> np.ndarray:
+        if self.dtype is np.float32:
+            return exp2_table(np.float32, SHORT_DEGREE, NEGLIGIBLE)
+        return exp2_table(np.float64, SHORT_DEGREE if self.is_rough else FULL_DEGREE, self.floor)
+
+    def prepare(self, left: Arranged, index: np.ndarray, terms: Terms) -> Callable[..., None]:
+        postings, width, depth = (
+            self._post(left.rows, index),
+            padded(1, self.dtype),
+            self.layout.depth,
+        )
+        size = width * tiles.scratch_lines(depth, len(index) if self.layout.rare else 0)
+        fixed = self.measure, self.formula, self.table, left.rows, index, postings, terms
+        may_be_thin = len(terms.rows) * self.cost > THIN_FROM
 
         def sweep(
             right: Arranged,
@@ -92,32 +115,12 @@ class TiledEvaluator:
             end: int,
             addresses: np.ndarray,
             sums: np.ndarray,
+            visits: np.ndarray = VISIT_ALL,
         ) -> None:
-            space = scratch("sweep", size, self.dtype)
-            tile, panel, rare = (
-                space[: TALL * width],
-                space[TALL * width : panel_end],
-                space[panel_end:],
-            )
+            thin = True if may_be_thin and len(right.norms) <= width * THIN_SHARE else None
             is_square = right_index is index and len(addresses) > 0
-            tiles.sweep(
-                self.measure,
-                self.formula,
-                left.rows,
-                index,
-                postings,
-                right.rows,
-                right_index,
-                begin,
-                end,
-                panel,
-                tile,
-                rare,
-                addresses,
-                is_square,
-                terms,
-                sums,
-            )
+            span, space = (right.rows, right_index, begin, end), scratch("sweep", size, self.dtype)
+            tiles.sweep(*fixed, thin, *span, depth, space, visits, addresses, is_square, sums)
 
         return sweep
 

@@ -15,6 +15,7 @@ from widemargin.kernels.rows import Rows
 from widemargin.runtime.compiled import compiled, counter, inlined
 from widemargin.runtime.simd import (
     accumulate,
+    either,
     exp2,
     filled,
     has_wide_registers,
@@ -29,11 +30,13 @@ from widemargin.runtime.simd import (
 )
 
 LINE = 256  # bytes in a line of a panel or a tile
+THIN = 32  # and where there are very few right rows
 TALL = 48  # left rows in a tile
 DEEP = 256  # dense features multiplied at a time
+PACKED = 64  # and packed at a time
 # Six sums of this many bytes fill three quarters of the registers.
 STRIP = 256 if has_wide_registers() else 64
-HALF = LINE // 2
+BAND = min(2 * STRIP, LINE)  # bytes that go through the kernel's function at a time
 
 POLYNOMIAL, EXPONENTIAL, SIGMOID = range(3)
 LOG2_E = math.log2(math.e)
@@ -64,6 +67,12 @@ class Terms(NamedTuple):
     outputs: np.ndarray
     weights: np.ndarray
 
+    def ordered(self) -> "Terms":
+        """From any order."""
+        tiles, places = np.divmod(self.rows, TALL)
+        order = ((tiles.astype(np.int64) << 40) + self.outputs * np.int64(TALL) + places).argsort()
+        return Terms(*(each[order] for each in self))
+
 
 @compiled
 def post(left: Rows, chosen: np.ndarray, postings: Postings) -> None:
@@ -86,15 +95,20 @@ def post(left: Rows, chosen: np.ndarray, postings: Postings) -> None:
 def _pack(right: Rows, chosen: np.ndarray, panel: np.ndarray, width: int, depth: int) -> None:
     """Lay out the chosen rows as `depth` lines of features and one of offsets."""
     dense, bounds, columns, values, offsets = right
-    for line in range(0 if len(chosen) < width else dense.shape[1], depth + 1):
-        store(panel, line * width, filled(panel, 0, LINE))
+    blank = 0 if len(chosen) < width else dense.shape[1]
+    for at in range(blank * width, (depth + 1) * width, lanes(panel, LINE)):
+        store(panel, at, filled(panel, 0, LINE))
+    for begin in range(0, dense.shape[1], PACKED):
+        for lane in range(len(chosen)):
+            row = np.uintp(chosen[lane])
+            for feature in range(begin, min(begin + PACKED, dense.shape[1])):
+                panel[np.uintp(feature * width + lane)] = dense[row, np.uintp(feature)]
     for lane in range(len(chosen)):
         row = np.uintp(chosen[lane])
-        for feature in range(dense.shape[1]):
-            panel[np.uintp(feature * width + lane)] = dense[row, np.uintp(feature)]
-        for entry in range(bounds[row, 0], bounds[row, 1]):
-            panel[np.uintp(columns[np.uintp(entry)] * width + lane)] = values[np.uintp(entry)]
         panel[depth * width + lane] = offsets[row]
+        if depth > dense.shape[1]:
+            for entry in range(np.uintp(bounds[row, 0]), np.uintp(bounds[row, 1])):
+                panel[np.uintp(columns[entry] * width + lane)] = values[entry]
 
 
 @inlined
@@ -135,28 +149,39 @@ def _multiply_rare(
 @inlined
 def _multiply_dense(
     measure: Measure,
-    dense: np.ndarray,
+    thin: Any,
+    left: Rows,
     chosen: np.ndarray,
     panel: np.ndarray,
+    depth: int,
     tile: np.ndarray,
     used: int,
 ) -> None:
-    """Add the product over the dense features to the tile, six rows at a time."""
+    """Set the tile to the offsets plus the product over the dense features, six rows at a time."""
+    dense, _, _, _, offsets = left
+    strip, width = either(thin, THIN, STRIP), lanes(tile, either(thin, THIN, LINE))
     # Lines of the tile past the last row take that row again, and nothing reads them.
-    width, depth, last = lanes(tile, LINE), dense.shape[1], len(chosen) - 1
-    for begin in range(0, depth, DEEP):
-        end = min(begin + DEEP, depth)
+    last = len(chosen) - 1
+    for begin in range(0, max(dense.shape[1], 1), DEEP):
+        end = min(begin + DEEP, dense.shape[1])
         for top in range(0, len(chosen), 6):
             a, b = chosen[top], chosen[min(top + 1, last)]
             c, d = chosen[min(top + 2, last)], chosen[min(top + 3, last)]
             e, f = chosen[min(top + 4, last)], chosen[min(top + 5, last)]
-            for lane in range(0, used, lanes(tile, STRIP)):
+            for lane in range(0, used if begin else width, lanes(tile, strip)):
                 at = top * width + lane
-                sum_a, sum_b = load(tile, at, STRIP), load(tile, at + width, STRIP)
-                sum_c, sum_d = load(tile, at + 2 * width, STRIP), load(tile, at + 3 * width, STRIP)
-                sum_e, sum_f = load(tile, at + 4 * width, STRIP), load(tile, at + 5 * width, STRIP)
-                for feature in range(np.uintp(begin), np.uintp(end)):
-                    line = load(panel, np.intp(feature) * width + lane, STRIP)
+                if begin:
+                    sum_a, sum_b = load(tile, at, strip), load(tile, at + width, strip)
+                    sum_c = load(tile, at + 2 * width, strip)
+                    sum_d = load(tile, at + 3 * width, strip)
+                    sum_e = load(tile, at + 4 * width, strip)
+                    sum_f = load(tile, at + 5 * width, strip)
+                else:
+                    line = load(panel, depth * width + lane, strip)
+                    sum_a, sum_b, sum_c = line + offsets[a], line + offsets[b], line + offsets[c]
+                    sum_d, sum_e, sum_f = line + offsets[d], line + offsets[e], line + offsets[f]
+                for feature in range(np.uintp(begin), np.uintp(end if lane < used else 0)):
+                    line = load(panel, np.intp(feature) * width + lane, strip)
                     sum_a = add_dense(measure, dense[a, feature], line, sum_a)
                     sum_b = add_dense(measure, dense[b, feature], line, sum_b)
                     sum_c = add_dense(measure, dense[c, feature], line, sum_c)
@@ -173,32 +198,33 @@ def _multiply_dense(
 
 @inlined
 def _multiply_common(
-    measure: Measure, left: Rows, chosen: np.ndarray, panel: np.ndarray, tile: np.ndarray
+    measure: Measure, thin: Any, left: Rows, chosen: np.ndarray, panel: np.ndarray, tile: np.ndarray
 ) -> None:
     """Add the product over the common sparse features to the tile."""
     _, bounds, columns, values, _ = left
-    width = lanes(tile, LINE)
+    size = either(thin, THIN, LINE)
+    width = lanes(tile, size)
     for place in range(len(chosen)):
-        total = load(tile, place * width, LINE)
+        total = load(tile, place * width, size)
         for entry in range(bounds[chosen[place], 0], bounds[chosen[place], 1]):
-            line = load(panel, columns[np.uintp(entry)] * width, LINE)
+            line = load(panel, columns[np.uintp(entry)] * width, size)
             total = add_sparse(measure, values[np.uintp(entry)], line, total)
         store(tile, place * width, total)
 
 
 @inlined
-def _transform(formula: Formula, tile: np.ndarray, size: int) -> None:
+def _transform(formula: Formula, table: np.ndarray, tile: np.ndarray, size: int) -> None:
     """Turn the tile's first `size` products into kernel values."""
     kind, gamma, coef0, degree = formula
     if kind == EXPONENTIAL:
-        for at in range(0, size, lanes(tile, HALF)):
-            store(tile, at, exp2(load(tile, at, HALF) * (gamma * LOG2_E)))
+        for at in range(0, size, lanes(tile, BAND)):
+            store(tile, at, exp2(load(tile, at, BAND) * (gamma * LOG2_E), table))
         return
-    for at in range(0, size, lanes(tile, HALF)):
-        base = multiply_add(load(tile, at, HALF), gamma, coef0)
-        value = filled(tile, 1, HALF)
+    for at in range(0, size, lanes(tile, BAND)):
+        base = multiply_add(load(tile, at, BAND), gamma, coef0)
+        value = filled(tile, 1, BAND)
         if kind == SIGMOID:
-            decay = exp2(maximum(base, 0 - base) * (-2 * LOG2_E))
+            decay = exp2(maximum(base, 0 - base) * (-2 * LOG2_E), table)
             value = if_at_least(base, 0, value - decay, decay - value) / (value + decay)
         else:
             remaining = degree
@@ -211,17 +237,18 @@ def _transform(formula: Formula, tile: np.ndarray, size: int) -> None:
 
 @inlined
 def _add_terms(
-    terms: Terms, term: int, top: int, tile: np.ndarray, sums: np.ndarray, column: int
+    thin: Any, terms: Terms, term: int, top: int, tile: np.ndarray, sums: np.ndarray, column: int
 ) -> int:
     """Add the tile's terms, which begin at `term`, to the sums. Returns where they end."""
     rows, outputs, weights = terms
-    width = lanes(tile, LINE)
+    size = either(thin, THIN, LINE)
+    width = lanes(tile, size)
     while term < len(rows) and rows[np.uintp(term)] < top + TALL:
-        output, total = outputs[np.uintp(term)], filled(tile, 0, LINE)
+        output, total = outputs[np.uintp(term)], filled(tile, 0, size)
         for at in range(np.uintp(term), np.uintp(len(rows))):
             if outputs[at] != output or rows[at] >= top + TALL:
                 break
-            total = multiply_add(weights[at], load(tile, (rows[at] - top) * width, LINE), total)
+            total = multiply_add(weights[at], load(tile, (rows[at] - top) * width, size), total)
             term += 1
         accumulate(sums, output * sums.shape[1] + column, total)
     return term
@@ -231,55 +258,68 @@ def _add_terms(
 def sweep(
     measure: Measure,
     formula: Formula,
+    table: np.ndarray,
     left: Rows,
     left_index: np.ndarray,
     postings: Any,
+    terms: Terms,
+    thin: Any,
     right: Rows,
     right_index: np.ndarray,
     begin: int,
     end: int,
-    panel: np.ndarray,
-    tile: np.ndarray,
-    rare: np.ndarray,
+    depth: int,
+    space: np.ndarray,
+    visits: np.ndarray,
     addresses: np.ndarray,
     is_square: bool,
-    terms: Terms,
     sums: np.ndarray,
 ) -> None:
     """Compute K[left_index, right_index[begin:end]], to keep or to sum.
 
     Each left row is written at its address if there are any, and `terms` are added to `sums`,
-    both from column `begin` on and in whole lines. `panel`, `tile` and `rare` are scratch.
+    both from column `begin` on and in whole lines. `space` has room for `scratch_lines`.
     If `is_square`, both sides are the same rows, and the lower triangle is copied from the upper.
-    `postings` is None without rare features, and that stage is then not compiled.
+    `visits`, unless empty, has for each panel and tile its first term, or -1 to pass over it.
+
+    Two arguments choose what is compiled. `postings` is None without rare features, and lines are
+    `THIN` unless `thin` is None.
     """
-    width, height = lanes(tile, LINE), len(left_index)
-    depth = len(panel) // width - 1
+    size = either(thin, THIN, LINE)
+    width, height = lanes(space, size), len(left_index)
+    tile, panel = space, space[TALL * width :]
     for column in range(begin, end, width):
         lane_rows = right_index[column : min(column + width, end)]
         _pack(right, lane_rows, panel, width, depth)
         if postings is not None:
+            rare = panel[(depth + 1) * width :]
             _multiply_rare(measure, right, lane_rows, postings, rare, height)
         term = counter(0)
         for top in range(0, min(column + width, height) if is_square else height, TALL):
+            if len(visits):
+                term = visits[(column - begin) // width, top // TALL]
+                if term < 0:
+                    continue
             chosen = left_index[top : top + TALL]
-            for place in range(len(chosen)):
-                start = load(panel, depth * width, LINE) + left.offsets[chosen[place]]
-                store(tile, place * width, start)
+            _multiply_dense(measure, thin, left, chosen, panel, depth, tile, len(lane_rows))
+            if depth > left.dense.shape[1]:
+                _multiply_common(measure, thin, left, chosen, panel, tile)
             if postings is not None:
                 for lane in range(len(lane_rows)):
                     for place in range(len(chosen)):
                         at = np.uintp(place * width + lane)
                         tile[at] += rare[np.uintp(lane * height + top + place)]
-            _multiply_dense(measure, left.dense, chosen, panel, tile, len(lane_rows))
-            if depth > left.dense.shape[1]:
-                _multiply_common(measure, left, chosen, panel, tile)
-            _transform(formula, tile, len(chosen) * width)
+            _transform(formula, table, tile, len(chosen) * width)
             for place in range(min(len(chosen), len(addresses))):
                 target = pointer(addresses[top + place], tile)
-                store(target, column, load(tile, place * width, LINE))
+                store(target, column, load(tile, place * width, size))
             for lane in range(len(lane_rows) if is_square else 0):
                 target = pointer(addresses[column + lane], tile)
                 for place in range(min(len(chosen), column - top)):
                     target[top + place] = tile[np.uintp(place * width + lane)]
-            term = _add_terms(terms, term, top, tile, sums, column)
+            term = _add_terms(thin, terms, term, top, tile, sums, column)
+
+
+def scratch_lines(depth: int, rare_rows: int) -> int:
+    """A tile, a panel, and the rare features' products with `rare_rows`, with a line to spare."""
+    return TALL + (depth + 1) + rare_rows + 1

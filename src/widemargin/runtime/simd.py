@@ -10,6 +10,7 @@ its shape, and are not checked.
 import math
 import operator
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -118,6 +119,14 @@ def lanes(_: Any, array: Any, size: Any) -> Any:
     """How many of `array`'s elements fill `size` bytes, as a constant."""
     count = _vector_type(array, size).count
     return types.intp(array, size), lambda context, *_: context.get_constant(types.intp, count)
+
+
+@primitive
+def either(_: Any, switch: Any, size: Any, otherwise: Any) -> Any:
+    """One of two constant sizes: `otherwise` if `switch` is None."""
+    kind = otherwise if isinstance(switch, types.NoneType) else size
+    value = kind.literal_value
+    return kind(switch, size, otherwise), lambda context, *_: context.get_constant(kind, value)
 
 
 @primitive
@@ -245,34 +254,47 @@ def multiply_add(_: Any, left: Any, right: Any, addend: Any) -> Any:
     return lanewise(lambda builder, *each: call(builder, "fmuladd", *each), left, right, addend)
 
 
-def _exp2_coefficients(degree: int) -> list[float]:
-    """A polynomial for 2**r on [-1/2, 1/2], highest power first, that is exactly 1 at 0."""
+@cache
+def exp2_table(dtype: type, degree: int, floor: int) -> np.ndarray:
+    """What `exp2` reads: the floor, a number that rounds what is added to it, and a polynomial
+    for 2**r on [-1/2, 1/2] that is exact at 0, highest power first."""
     slope = np.polynomial.Polynomial([math.log(2) ** k / math.factorial(k) for k in range(1, 18)])
     series = slope.convert(domain=[-0.5, 0.5], kind=np.polynomial.Chebyshev).truncate(degree)
-    return [*series.convert(kind=np.polynomial.Polynomial).coef[::-1].tolist(), 1.0]
+    polynomial = np.append(series.convert(kind=np.polynomial.Polynomial).coef[::-1], 1)
+    # Exponents count from the floor, whose bits are then those of zero. The polynomial makes up.
+    limits: Any = np.finfo(dtype)
+    rounder, shift = 1.5 * 2.0**limits.nmant - floor, limits.maxexp - 1 + floor
+    return np.array([floor, rounder, *np.ldexp(polynomial, shift)], dtype)
 
 
 @primitive
-def exp2(_: Any, exponent: Any) -> Any:
-    """2 to the power of each lane, which must not be far above zero, to the last place.
+def exp2(_: Any, exponent: Any, table: Any) -> Any:
+    """2 to the power of each lane, which must not be far above zero.
 
-    Results have a floor far above the denormal numbers, which would slow later products.
+    Below the table's floor it is exactly 0, and so never a denormal number, which would be slow.
     """
-    bits = exponent.dtype.bitwidth
-    mantissa, degree, floor = (23, 6, -60.0) if bits == 32 else (52, 11, -500.0)
+    count, mantissa = exponent.count, np.finfo(exponent.dtype.name).nmant
+    whole = ir.VectorType(ir.IntType(exponent.dtype.bitwidth), count)
 
-    def build(builder: Any, value: Any) -> Any:
-        kind = value.type
-        whole = ir.VectorType(ir.IntType(bits), kind.count)
-        lowest, rounder = (kind([each] * kind.count) for each in (floor, 1.5 * 2.0**mantissa))
-        value = _larger(builder, value, lowest)
-        # Adding `rounder` leaves the nearest integer in the mantissa's lowest bits.
-        rounded = builder.fadd(value, rounder)
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        array = context.make_array(table)(context, builder, values[1])
+        number = array.nitems.type
+
+        def entry(place: Any) -> Any:
+            return _spread(builder, builder.load(builder.gep(array.data, [place])), count)
+
+        floor, rounder, first, second = (entry(number(place)) for place in range(4))
+        value = _larger(builder, values[0], floor)
+        rounded = builder.fadd(value, rounder)  # Its lowest bits hold the nearest integer.
         fraction = builder.fsub(value, builder.fsub(rounded, rounder))
-        power, *rest = (kind([each] * kind.count) for each in _exp2_coefficients(degree))
-        for coefficient in rest:
-            power = call(builder, "fmuladd", fraction, power, coefficient)
-        shifted = builder.shl(builder.bitcast(rounded, whole), whole([mantissa] * kind.count))
-        return builder.bitcast(builder.add(builder.bitcast(power, whole), shifted), kind)
+        scale = builder.shl(builder.bitcast(rounded, whole), whole([mantissa] * count))
+        power = cgutils.alloca_once_value(
+            builder, call(builder, "fmuladd", fraction, first, second)
+        )
+        # Unrolled, LLVM would finish one register before the next, and each step would wait.
+        with cgutils.for_range(builder, array.nitems, start=number(4)) as loop:
+            step = call(builder, "fmuladd", fraction, builder.load(power), entry(loop.index))
+            builder.store(step, power)
+        return builder.fmul(builder.load(power), builder.bitcast(scale, value.type))
 
-    return lanewise(build, exponent)
+    return exponent(exponent, table), generate

@@ -97,7 +97,7 @@ def test_expansion(mixed, name, monkeypatch):
 
     sums = twin(sparse.csr_array(new), Team(1), np.transpose)
     np.testing.assert_allclose(sums.T, weights.as_matrix(8) @ reference(mixed, new), atol=1e-12)
-    assert isinstance(twin._passes[0], expansion.CudaPass) and expansion.on_gpu(on_host) is twin
+    assert isinstance(twin._exact, expansion.CudaPass) and expansion.on_gpu(on_host) is twin
     count = len(expansion._twins)
     del on_host
     assert len(expansion._twins) == count - 1

@@ -27,7 +27,7 @@ def _terms(starts: np.ndarray, rows: np.ndarray, weights: np.ndarray) -> Terms:
 class CudaPass(Pass):
     def __init__(self, gram: CudaGram, weights: Weights, vectors: np.ndarray | None) -> None:
         self._gram, self._outputs = gram, weights.width
-        self.evaluator, self.reach = gram.evaluator, gram.scales.max(initial=0)
+        self.evaluator = gram.evaluator
         self.row_cost = 0.0  # so that rows are split only as far as the host's memory asks
         matrix = weights.as_matrix(len(gram.scales if vectors is None else vectors))
         cuts = np.union1d(matrix.indptr, np.arange(0, matrix.nnz, PIECE))

@@ -21,6 +21,8 @@ TILE_SHARE = 1 / 64  # of the free memory, for one tile
 class CudaGram(Gram):
     """Takes and gives host arrays, as any `Gram`. Small samples of it stay with the host."""
 
+    _takes_short_cuts = False
+
     def __init__(self, evaluator: Evaluator, X: Any, team: Team) -> None:
         if isinstance(evaluator, Function):
             raise ValueError(

@@ -1,0 +1,166 @@
+"""Sums of a Gaussian kernel so narrow that most of its values are negligible.
+
+Both sides of a sum are sorted by the cells of a grid, so that the rows of a tile are neighbours.
+A tile is passed over if its boxes prove that all its values are below the exponential's floor.
+Those are exactly 0, so neither the grid nor the other rows in a batch change any result.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from widemargin.kernels.boxes import Boxes, plan_visits
+from widemargin.kernels.evaluator import Evaluator, padded
+from widemargin.kernels.layout import Matrix
+from widemargin.kernels.measures import Product
+from widemargin.kernels.rows import Rows
+from widemargin.kernels.tiled import NEGLIGIBLE, PACKING_ROWS, Arranged, TiledEvaluator
+from widemargin.kernels.tiles import EXPONENTIAL, TALL, Terms
+from widemargin.runtime.compiled import compiled
+from widemargin.runtime.team import Team
+
+FEWEST_ROWS, MOST_FEATURES = 1024, 512
+PAIRS, SAMPLE = 256, 4096  # on which features are ranked, and rows on which cells are numbered
+MOST_NEAR = 0.6  # the share of the values that may remain, if sorting is to pay
+SORTING_ROWS = 64  # Sorting a right row, and tiles that are partly near, cost so many values.
+
+
+class Grid(NamedTuple):
+    """A row's *key* has a digit for each feature that parts rows, the most telling first."""
+
+    step: float
+    corner: np.ndarray  # of the dense features; that of the common ones is 0
+    units: np.ndarray  # what each feature's digit is worth
+
+    def keys(self, rows: Rows) -> np.ndarray:
+        keys = np.empty(len(rows.dense))
+        _read_digits(self, rows, keys)
+        return keys
+
+
+@compiled
+def _read_digits(grid: Grid, rows: Rows, keys: np.ndarray) -> None:
+    (step, corner, units), (dense, bounds, columns, values, _) = grid, rows
+    for row in range(len(keys)):
+        key = 0.0
+        for feature in range(len(corner)):
+            if units[feature]:
+                key += (
+                    np.floor(max(dense[row, feature] - corner[feature], 0) / step) * units[feature]
+                )
+        for entry in range(bounds[row, 0], bounds[row, 1]):
+            key += np.floor(values[entry] / step) * units[columns[entry]]
+        keys[row] = key
+
+
+@dataclass(frozen=True, kw_only=True)
+class LocalEvaluator(TiledEvaluator):
+    floor: int = NEGLIGIBLE
+    grid: Grid
+    edges: np.ndarray = field(default_factory=lambda: np.empty(0))  # the keys between cells
+    near_share: float = 1.0
+
+    def sum_cost(self, left_rows: int) -> float:
+        return self.cost * (self.near_share * left_rows + PACKING_ROWS + SORTING_ROWS)
+
+    def arrange(self, X: Matrix, team: Team) -> Arranged:
+        arranged = super().arrange(X, team)
+        cells = self.edges.searchsorted(self.grid.keys(arranged.rows))
+        return arranged._replace(cells=cells.astype(np.uint16))  # which sort in linear time
+
+    def visits(self, tiles: Boxes, firsts: np.ndarray, right: Rows, index: np.ndarray) -> Any:
+        panels = Boxes.around(right, index, padded(1, self.dtype), self.layout.depth)
+        visits = np.empty((len(panels.least), len(firsts)), np.intp)
+        plan_visits(tiles, firsts, panels, _squared_reach(self), visits)
+        return visits
+
+    def prepare(self, left: Arranged, index: np.ndarray, terms: Terms) -> Callable[..., None]:
+        if not len(terms.rows) or len(index) <= TALL:
+            return super().prepare(left, index, terms)
+        order = left.cells[index].argsort(kind="stable")
+        index, places = index[order], np.empty(len(order), np.uint32)
+        places[order] = np.arange(len(order))
+        terms = terms._replace(rows=places[terms.rows]).ordered()
+        tiles = Boxes.around(left.rows, index, TALL, self.layout.depth)
+        firsts = (terms.rows // TALL).searchsorted(np.arange(len(tiles.least)))
+        plain = super().prepare(left, index, terms)
+
+        def sweep(
+            right: Arranged,
+            right_index: np.ndarray,
+            begin: int,
+            end: int,
+            addresses: np.ndarray,
+            sums: np.ndarray,
+        ) -> None:
+            if end - begin <= padded(1, self.dtype):
+                plain(right, right_index, begin, end, addresses, sums)
+                return
+            columns = begin + right.cells[right_index[begin:end]].argsort(kind="stable")
+            chosen, own = (
+                right_index[columns],
+                np.zeros((len(sums), padded(end - begin, self.dtype))),
+            )
+            own[:, : len(chosen)] = sums.take(columns, axis=1)
+            visits = self.visits(tiles, firsts, right.rows, chosen)
+            plain(right, chosen, 0, len(chosen), addresses, own, visits)
+            sums[:, columns] = own[:, : len(chosen)]
+
+        return sweep
+
+
+def _squared_reach(evaluator: TiledEvaluator) -> float:
+    """Past it a value is under half the floor, which leaves ample room for rounding."""
+    return (1 - NEGLIGIBLE) * math.log(2) / (evaluator.formula.gamma / 2)
+
+
+def _spaced(X: Matrix, count: int) -> Matrix:
+    return X[np.arange(min(count, X.shape[0])) * X.shape[0] // min(count, X.shape[0])]
+
+
+def _plan_grid(evaluator: TiledEvaluator, X: Matrix) -> Grid | None:
+    """None if few pairs of rows are far apart."""
+    layout, sample, reach = evaluator.layout, _spaced(X, 2 * PAIRS), _squared_reach(evaluator)
+    sample = sample[:, layout.order[: layout.depth]]
+    sample = (sample.toarray() if sparse.issparse(sample) else sample).astype(np.float64)
+    squares = np.square(sample[:PAIRS] - sample[PAIRS:])
+    if np.count_nonzero(squares.sum(axis=1) <= reach) > MOST_NEAR * PAIRS:
+        return None
+    # Two features that each differ by a step put rows out of reach, as two categories do.
+    step, lows = math.sqrt(reach / 2), sample.min(axis=0)
+    partings = np.count_nonzero(squares >= reach / 2, axis=0)
+    telling = np.argsort(-partings, kind="stable")[: np.count_nonzero(partings)]
+    units, digits = np.zeros(layout.depth), np.ceil((sample.max(axis=0) - lows) / step) + 1
+    units[telling] = np.cumprod(1 / digits[telling])
+    return Grid(step, lows[: len(layout.centre)] - layout.centre, units)
+
+
+def localise(evaluator: Evaluator, X: Matrix, team: Team) -> Evaluator:
+    """A `LocalEvaluator` in its place, if that would pass over much of X's matrix."""
+    if not (
+        type(evaluator) is TiledEvaluator
+        and isinstance(evaluator.measure, Product)
+        and evaluator.formula.kind == EXPONENTIAL
+        and 1e-30 < evaluator.formula.gamma < 1e20
+        and X.shape[0] >= FEWEST_ROWS
+        and evaluator.layout.depth <= MOST_FEATURES
+    ):
+        return evaluator
+    with np.errstate(over="ignore", invalid="ignore"):
+        grid = _plan_grid(evaluator, X)
+    if grid is None:
+        return evaluator
+    local = LocalEvaluator(evaluator.measure, evaluator.formula, evaluator.layout, grid=grid)
+    rows = local.in_precision(np.float32).arrange(_spaced(X, SAMPLE), team).rows
+    keys = grid.keys(rows)
+    index = keys.argsort(kind="stable").astype(np.uint32)
+    tiles = Boxes.around(rows, index, TALL, local.layout.depth)
+    visits = local.visits(tiles, np.zeros(len(tiles.least), np.intp), rows, index)
+    near_share = float(np.mean(visits == 0))
+    if near_share > MOST_NEAR:
+        return evaluator
+    return replace(local, edges=np.unique(keys), near_share=near_share)
