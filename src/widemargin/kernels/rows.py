@@ -99,14 +99,14 @@ def _deal(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Fill in the span of each array. Returns its sparse entries' columns and values."""
     dense, centre, depth = dense[span], layout.centre, layout.depth
-    if isinstance(X, np.ndarray):
+    if not sparse.issparse(X):
         room = len(dense) * (depth - len(centre))
     else:
         starts = X.indptr[span.start : span.stop + 1].astype(np.intp)
         room = starts[-1] - starts[0]
     columns, values = np.empty(room + 1, np.uint32), np.empty(room + 1, dense.dtype)
     out = Rows(dense, bounds[span], columns, values, values), norms[span]
-    if isinstance(X, np.ndarray):
+    if not sparse.issparse(X):
         part = np.ascontiguousarray(X[span], np.float64)
         # Any other kind of array would be compiled for anew.
         stored = _deal_dense(
@@ -122,7 +122,7 @@ def _deal(
 def arrange(X: Matrix, layout: Layout, dtype: type, team: Team) -> tuple[Rows, np.ndarray]:
     """X as `Rows` with zero offsets, and three sums for each row: of the squares of its sparse
     features, of their absolute values, and of the squares of its dense features as stored."""
-    if (layout.rare or layout.features is not None) and isinstance(X, np.ndarray):
+    if (layout.rare or layout.features is not None) and not sparse.issparse(X):
         X = sparse.csr_array(X, dtype=np.float64)
     count, step = X.shape[0], rows_holding(X, CHUNK_ENTRIES)
     dense: np.ndarray = np.empty((count, len(layout.centre)), dtype)
