@@ -41,10 +41,17 @@ import joblib, pandas as pd
 X = pd.read_csv("data.csv")
 X[["id"]].assign(label=joblib.load("peer.joblib").predict(X)).to_csv("peer.csv", index=False)
 """
+PEER_EVALUATE = """
+import joblib, pandas as pd
+from sklearn.metrics import classification_report, confusion_matrix
+X = pd.read_csv("data.csv")
+predicted = joblib.load("peer.joblib").predict(X)
+print(classification_report(X["label"], predicted), confusion_matrix(X["label"], predicted))
+"""
 JOBS = {
     "train data.csv -o model --json": PEER_TRAIN,
     "predict model data.csv -o out.csv": PEER_PREDICT,
-    "evaluate model data.csv": None,
+    "evaluate model data.csv": PEER_EVALUATE,
     "plot model data.csv -o out.png": None,
     "info model": None,
     "--help": None,
@@ -72,7 +79,7 @@ def run(arguments: list[str], folder: str, repeats: int) -> tuple[float, str]:
             [sys.executable, *arguments], cwd=folder, check=True, capture_output=True, text=True
         )
         times.append(time.perf_counter() - started)
-        if times[-1] > 20 and arguments[0] == "-c":  # The peer compiles nothing.
+        if times[-1] > 10 and arguments[0] == "-c":  # The peer compiles nothing.
             break
     is_json = result.stdout.startswith("{")
     return min(times), f" ({json.loads(result.stdout)['accuracy']:.3f})" if is_json else ""

@@ -1,4 +1,4 @@
-"""Our three commands against LIBSVM's, as whole processes.
+"""Our three commands against LIBSVM's, and on a small file against scikit-learn, as processes.
 
 python benchmarks/libsvm_commands.py DATA_FOLDER [train | predict | scale]...
 """
@@ -14,8 +14,18 @@ JOBS = [
     ("train", "{files}/a9a {side}.a9a"),
     ("train", "{files}/heart_scale {side}.heart"),
     ("predict", "{files}/a9a.t {side}.a9a out"),
+    ("predict", "{files}/heart_scale {side}.heart out"),
     ("scale", "{files}/a9a"),
 ]
+_READ = """
+import sys, joblib, sklearn.datasets, sklearn.svm
+X, y = sklearn.datasets.load_svmlight_file(sys.argv[1])
+X = X.toarray()
+"""
+SCRIPTS = {
+    "train": _READ + "print(joblib.dump(sklearn.svm.SVC(gamma='auto').fit(X, y), 'script.model'))",
+    "predict": _READ + "print(joblib.load('script.model').score(X, y))",
+}
 ENOUGH_SECONDS, MOST_RUNS = 5, 3
 
 
@@ -47,6 +57,9 @@ def main(files: Path, wanted: list[str]) -> None:
                 f"{theirs / ours:.2g}x ({our_line} | {their_line})",
                 flush=True,
             )
+            if "heart" in template:
+                script = _time([sys.executable, "-c", SCRIPTS[name], words["ours"][0]], folder)[0]
+                print(f"  a scikit-learn script: {script:.2f} s, {script / ours:.2g}x", flush=True)
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ def show(report: Any, as_json: bool) -> None:
 
 
 def show_table(table: Any, saved_as: Path | None) -> None:
-    from widemargin.workflows.prediction import as_text
+    from widemargin.formats.spreadsheet import as_text
 
     if saved_as is not None:
         typer.echo(f"Wrote {len(table):,} predictions to {saved_as}.", err=True)

@@ -15,7 +15,8 @@ from widemargin.formats.dataset import DataError, naming
 from widemargin.formats.parquet import read_parquet
 from widemargin.formats.table import Table
 from widemargin.preparation.cells import Cells
-from widemargin.workflows.examples import Examples, Lesson, find_columns, read_lesson, target_name
+from widemargin.workflows.examples import Examples
+from widemargin.workflows.lesson import Lesson, find_columns, read_lesson, target_name
 from widemargin.workflows.matching import Template, match_source
 from widemargin.workflows.settings import Settings
 

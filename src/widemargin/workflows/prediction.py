@@ -1,8 +1,5 @@
-"""Predicting a file's rows, and writing that as a table that is safe to open in a spreadsheet."""
+"""Predicting a file's rows."""
 
-import csv
-import io
-import re
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from widemargin.formats.dataset import DataError
+from widemargin.formats.spreadsheet import as_text
 from widemargin.formats.table import Table, unique_names
 from widemargin.formats.writing import replacing
 from widemargin.preparation.columns import has_id_name
@@ -19,9 +17,6 @@ from widemargin.workflows.matching import Match, match_file
 from widemargin.workflows.opening import open_model, task_of, template_of, warn_of_new_categories
 from widemargin.workflows.outputs import NOT_TEXT, check_output, writing
 from widemargin.workflows.settings import read_options
-
-_FORMULA = re.compile(r"\s*[-+=@\uff1d\uff0b\uff0d\uff20]\s*\S")
-_NUMBER = re.compile(r"[-+]\d*[.,]?\d+([eE][-+]?\d+)?")
 
 
 def _ids(model: PreparedModel, match: Match) -> list[tuple[str, Any]]:
@@ -54,27 +49,6 @@ def _answers(model: PreparedModel, match: Match, proba: bool) -> list[tuple[str,
             (f"P({each})" for each in spellings), model.predict_proba(cells).T, strict=True
         )
     return answers
-
-
-def _defuse(cell: str) -> str:
-    """Spreadsheets run a cell that starts as a formula does, unless an apostrophe comes first."""
-    return f"'{cell}" if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
-
-
-def _spell(column: pd.Series) -> list[str]:
-    """With nothing for a missing cell. Most texts repeat or start harmlessly, and need no look."""
-    if column.dtype.kind == "f":
-        return ["" if value != value else f"{value:.10g}" for value in column.tolist()]
-    codes, texts = pd.factorize(column)
-    cells = [each if each[:1].isalnum() else _defuse(each) for each in texts.tolist()]
-    return np.array([*cells, ""], object)[codes].tolist()
-
-
-def as_text(table: pd.DataFrame, separator: str = ",") -> str:
-    writer = csv.writer(text := io.StringIO(), delimiter=separator, lineterminator="\n")
-    writer.writerow(map(_defuse, table.columns))
-    writer.writerows(zip(*(_spell(column) for _, column in table.items()), strict=True))
-    return text.getvalue()
 
 
 def predict(

@@ -12,8 +12,9 @@ from sklearn.base import clone
 from widemargin.formats.dataset import DataError
 from widemargin.preparation.model import PreparedModel
 from widemargin.workflows.description import summarise_search
-from widemargin.workflows.examples import Lesson, placing
+from widemargin.workflows.examples import placing
 from widemargin.workflows.folds import FOLDS, Split, make_splits
+from widemargin.workflows.lesson import Lesson
 from widemargin.workflows.machines import choose_machine
 from widemargin.workflows.novelty import widen_boundary
 from widemargin.workflows.progress import stage

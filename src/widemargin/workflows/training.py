@@ -17,8 +17,9 @@ from widemargin.formats.reading import read_file
 from widemargin.preparation.model import PreparedModel
 from widemargin.workflows.description import column_facts, model_facts
 from widemargin.workflows.evaluation import measure
-from widemargin.workflows.examples import Examples, Lesson, read_lesson
+from widemargin.workflows.examples import Examples
 from widemargin.workflows.figures import check_picture, choose_figures
+from widemargin.workflows.lesson import Lesson, read_lesson
 from widemargin.workflows.matching import Template, match_file, require_answers
 from widemargin.workflows.opening import task_of
 from widemargin.workflows.outputs import check_output, writing
