@@ -1,12 +1,11 @@
 """How binary machines make a classifier. Scores have one line per machine and a column per row."""
 
 import itertools
-from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
+from widemargin.estimators.pairs import count_votes, couple
 from widemargin.kernels.expansion import Weights
 
 LEAST_PROBABILITY = 1e-7
@@ -53,48 +52,34 @@ class OneVsOne:
         """Each machine's positive and negative weight, given each class's."""
         return np.column_stack([totals[self.firsts], totals[self.seconds]])
 
-    @cached_property
-    def _incidence(self) -> Any:
-        """Classes x machines: +1 for a machine's first class and -1 for its second."""
-        places = np.append(self.firsts, self.seconds), np.tile(np.arange(self.outputs), 2)
-        return sparse.csr_array((np.repeat([1.0, -1.0], self.outputs), places))
-
-    def _votes(self, wins: np.ndarray) -> np.ndarray:
-        # Class k is second in k machines, and would win them all if no first class won.
-        return self._incidence @ wins + np.arange(self.classes)[:, None]
+    def _tally(self, scores: np.ndarray, is_zero_won: bool = False) -> tuple[np.ndarray, ...]:
+        """Each class's votes and summed scores, and each row's score nearest to zero."""
+        votes, sums = np.zeros((2, self.classes, scores.shape[1]))
+        nearest = np.full(scores.shape[1], np.inf)
+        count_votes(np.ascontiguousarray(scores, np.float64), is_zero_won, votes, sums, nearest)
+        return votes, sums, nearest
 
     def class_scores(self, scores: np.ndarray) -> np.ndarray:
         """Votes, plus the summed scores squeezed to under a third of a vote."""
-        sums = self._incidence @ scores
-        return (self._votes(scores >= 0) + sums / (3 * (np.abs(sums) + 1))).T
+        votes, sums, _ = self._tally(scores, is_zero_won=True)
+        return (votes + sums / (3 * (np.abs(sums) + 1))).T
 
     def choose(self, scores: np.ndarray, break_ties: bool) -> np.ndarray:
         if break_ties:
             return self.class_scores(scores).argmax(axis=1)
-        return self._votes(scores > 0).argmax(axis=0)
+        return self._tally(scores)[0].argmax(axis=0)
 
     def is_close(self, scores: np.ndarray, error: float) -> np.ndarray:
         """Whether a vote could change, or the winner depends on breaking a tie."""
-        votes = self._votes(scores > 0)
-        is_tied = np.count_nonzero(votes == votes.max(axis=0), axis=0) > 1
-        return is_tied | (np.abs(scores).min(axis=0) <= error)
+        votes, _, nearest = self._tally(scores)
+        return ((votes == votes.max(axis=0)).sum(axis=0) > 1) | (nearest <= error)
 
     def probabilities(self, chances: np.ndarray) -> np.ndarray:
-        """Pairwise coupling: the p that minimises the sum of (r_ji p_i - r_ij p_j)^2.
-
-        This is the second method of Wu, Lin and Weng (2004), solved as a linear system.
-        """
-        size, diagonal = self.classes, np.arange(self.classes)
-        chances = np.clip(chances, LEAST_PROBABILITY, 1 - LEAST_PROBABILITY).T
-        against = np.zeros((len(chances), size, size))
-        against[:, self.firsts, self.seconds] = chances
-        against[:, self.seconds, self.firsts] = 1 - chances
-        # Adding 1 everywhere makes it definite, and is a constant where p sums to 1.
-        system = 1 - against * against.transpose(0, 2, 1)
-        system[:, diagonal, diagonal] += np.square(against).sum(axis=1)
-        result = np.linalg.solve(system, np.ones((len(chances), size, 1)))[..., 0]
-        result = np.maximum(result / result.sum(axis=1, keepdims=True), LEAST_PROBABILITY**2)
-        return result / result.sum(axis=1, keepdims=True)
+        """By pairwise coupling."""
+        by_row = np.ascontiguousarray(chances.T, np.float64)
+        result = np.empty((len(by_row), self.classes))
+        couple(by_row, LEAST_PROBABILITY, np.empty((self.classes, self.classes)), result)
+        return result
 
 
 class Binary(OneVsOne):

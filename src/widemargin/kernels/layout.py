@@ -23,6 +23,7 @@ COMMON_SHARE = 1 / 24
 # The inverted index has a fixed cost, which this many features repay.
 FEWEST_RARE = 1024
 SAMPLE_ROWS, SAMPLE_ENTRIES = 1024, 1 << 20  # at most
+FEW_FEATURES = 32  # Choosing among so few costs a small matrix more than it saves.
 # Past this width, features are found by bisection instead of in a table.
 WIDEST_TABLE = 1 << 22
 
@@ -86,11 +87,11 @@ def plan_layout(X: Matrix, centred: bool, prefer_dense: bool = False) -> Layout:
         sample = X[:: len(X) // min(max(SAMPLE_ENTRIES // X.shape[1], 64), SAMPLE_ROWS) + 1]
         rows = max(len(sample), 1)
         mean = sample.sum(axis=0, dtype=np.float64) / rows
-        if (is_set := sample != 0).all():
+        is_small = len(X) <= SAMPLE_ROWS and X.shape[1] <= FEW_FEATURES
+        if is_small or (share := (sample != 0).sum(axis=0) / rows).min() > DENSE_SHARE:
             places, cost = np.arange(len(mean) + 1, dtype=np.int32), DENSE_COST * len(mean)
             places[-1] = -1
             return Layout(places, None, mean * centred, len(mean), 0, FIXED_COST + cost)
-        share = is_set.sum(axis=0) / rows
         used, rare = (share > 0) | (len(sample) < len(X)), np.zeros(len(share), bool)
 
     dense = share > DENSE_SHARE

@@ -5,7 +5,7 @@ from functools import singledispatch
 import numpy as np
 from scipy import sparse
 
-from widemargin.kernels.layout import Matrix
+from widemargin.kernels.layout import Matrix, rows_holding
 
 CHUNK_ENTRIES = 1 << 16
 
@@ -25,8 +25,8 @@ def cell_moments(X: Matrix, weights: np.ndarray | None) -> tuple[float, float]:
                 (each * np.square(X.data - np.float64(mean))).sum()
             ) + zeros * mean * mean
         # Taken about a typical value, so that a large offset does not swallow the variance.
-        pivot, first, second = float(np.median(X[np.argmax(shares)])), 0.0, 0.0
-        step = max(CHUNK_ENTRIES // width, 1)
+        pivot, first, second = float(np.sort(X[shares.argmax()])[width // 2]), 0.0, 0.0
+        step = rows_holding(X, CHUNK_ENTRIES)
         for begin in range(0, rows, step):
             chunk = np.subtract(X[begin : begin + step], pivot, dtype=np.float64)
             first += np.einsum("ij,i->", chunk, shares[begin : begin + step]) / width
