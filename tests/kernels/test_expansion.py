@@ -8,6 +8,7 @@ from sklearn.metrics.pairwise import polynomial_kernel, rbf_kernel
 
 from widemargin.kernels import RBF, Polynomial
 from widemargin.kernels.expansion import Expansion, Weights
+from widemargin.kernels.supplied import Precomputed
 from widemargin.runtime.team import Team
 
 RANDOM = np.random.default_rng(0)
@@ -55,3 +56,35 @@ def test_choices_are_those_of_float64_even_on_the_boundary():
     )
     is_clear = np.abs(exact - level) > 1e-10
     assert_array_equal(is_above[is_clear], (exact > level)[is_clear])
+
+
+@pytest.mark.parametrize("spread", [1, 3])
+def test_a_small_model_takes_short_cuts_for_choices_alone(spread):
+    matrix = np.random.default_rng(1).normal(size=(2500, 1))
+    expansion = Expansion(RBF(0.02), VECTORS, weights_of(matrix), 0)
+    rows = spread * VECTORS[np.abs(VECTORS).sum(axis=1).argmax()] + 1e-6 * ROWS
+    exact = rbf_kernel(rows, VECTORS, 0.02) @ matrix[:, 0]
+    level = np.median(exact)
+    is_above = expansion(
+        rows,
+        Team(2),
+        lambda sums: sums[0] > level,
+        lambda sums, error: abs(sums[0] - level) <= error,
+        is_choice=True,
+    )
+    is_clear = np.abs(exact - level) > 1e-10
+
+    assert expansion._short_cuts
+    assert_array_equal(is_above[is_clear], (exact > level)[is_clear])
+    assert_allclose(expansion(rows, Team(2), np.ravel), exact, rtol=0, atol=1e-11)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32, np.int16, ">f8"])
+@pytest.mark.parametrize("arrange", [np.asarray, np.asfortranarray, np.flipud])
+def test_a_precomputed_matrix_of_any_type_and_order(dtype, arrange):
+    random = np.random.default_rng(0)
+    values = arrange(random.integers(-9, 9, (101, 300)).astype(dtype))
+    vectors, matrix = random.permutation(300)[:130], random.normal(size=(130, 3))
+    expansion = Expansion(Precomputed(), vectors, weights_of(matrix), 1e-4)
+    expected = values[:, vectors].astype(np.float64) @ matrix
+    assert_allclose(expansion(values, Team(2), np.transpose), expected, atol=1e-12)

@@ -69,7 +69,7 @@ class OneVsOne:
             return self.class_scores(scores).argmax(axis=1)
         return self._tally(scores)[0].argmax(axis=0)
 
-    def is_close(self, scores: np.ndarray, error: float) -> np.ndarray:
+    def is_close(self, scores: np.ndarray, error: np.ndarray) -> np.ndarray:
         """Whether a vote could change, or the winner depends on breaking a tie."""
         votes, _, nearest = self._tally(scores)
         return ((votes == votes.max(axis=0)).sum(axis=0) > 1) | (nearest <= error)
@@ -96,7 +96,7 @@ class Binary(OneVsOne):
     def choose(self, scores: np.ndarray, break_ties: bool) -> np.ndarray:
         return (scores[0] > 0 if break_ties else scores[0] >= 0).astype(np.intp)
 
-    def is_close(self, scores: np.ndarray, error: float) -> np.ndarray:
+    def is_close(self, scores: np.ndarray, error: np.ndarray) -> np.ndarray:
         return np.abs(scores[0]) <= error
 
     def probabilities(self, chances: np.ndarray) -> np.ndarray:
@@ -127,7 +127,7 @@ class OneVsRest:
     def choose(self, scores: np.ndarray, break_ties: bool) -> np.ndarray:
         return scores.argmax(axis=0)
 
-    def is_close(self, scores: np.ndarray, error: float) -> np.ndarray:
+    def is_close(self, scores: np.ndarray, error: np.ndarray) -> np.ndarray:
         return np.count_nonzero(scores >= scores.max(axis=0) - 2 * error, axis=0) > 1
 
     def probabilities(self, chances: np.ndarray) -> np.ndarray:

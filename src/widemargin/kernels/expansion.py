@@ -15,7 +15,6 @@ from widemargin.kernels.evaluator import (
     Sweep,
     alternating,
     one_sum,
-    padded,
 )
 from widemargin.kernels.gram import Gram, Source, count_rows
 from widemargin.kernels.layout import rows_holding
@@ -25,10 +24,13 @@ from widemargin.runtime.team import Team
 
 # Takes the sums (outputs x rows) of some rows to an array with one entry, or line, for each row.
 Finish = Callable[[np.ndarray], np.ndarray]
-# Whether, for each row, an error of this size in its sums could change what is made of them.
-IsClose = Callable[[np.ndarray, float], np.ndarray]
+# Whether, for each row, an error of the given size in its sums could change what is made of them.
+IsClose = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
-LARGEST_ERROR_FOR_CHOICES = 100  # tolerances; beyond it too many rows would be close
+LARGEST_ERROR_FOR_CHOICES = 0.01  # Beyond it too many rows would be close.
+LARGEST_EXCESS = 4  # in a row's scale over the sample's, for which choices allow its square
+# Rows, and nanoseconds, in a batch of choices that repays a small model's trial of short cuts.
+TRIAL_ROWS, TRIAL_TIME = 500, 1e7
 TASK_ENTRIES = 1 << 20  # of the data, and of the sums, that one task holds
 SAMPLE = 128  # support vectors on which a short cut is tried
 USUAL_SHARE = 0.95  # of them, which float32 may serve where the largest are beyond it
@@ -102,12 +104,12 @@ class Pass:
             self._sweeps.append(self.evaluator.prepare(gram.rows, index, terms))
 
     def sums(self, rows: Any, index: np.ndarray, team: Team) -> np.ndarray:
-        sums = np.zeros((self._outputs, padded(len(index), self.evaluator.dtype)))
+        sums = np.zeros((self._outputs, len(index)))
         index = index.astype(np.uint32)
         for sweep in self._sweeps:
             team.check()
             sweep(rows, index, 0, len(index), NO_ADDRESSES, sums)
-        return sums[:, : len(index)]
+        return sums
 
     def by_row(self, team: Team, X: Any) -> np.ndarray:
         return self.sums(self.evaluator.arrange(X, team), np.arange(count_rows(X)), team).T
@@ -133,12 +135,13 @@ class Expansion:
     _gram_type = Gram
 
     def __init__(self, kernel: Source, vectors: Any, weights: Weights, tolerance: float) -> None:
-        """Sums stay within `tolerance` of float64's. With 0, there are no short cuts."""
+        """Sums stay within `tolerance` of float64's. With 0, only choices take short cuts."""
         self._definition = kernel, vectors, weights, tolerance
         self._kernel, self.vectors, self._weights, self._tolerance = self._definition
+        self._may_cut = tolerance > 0 and count_rows(vectors) > SAMPLE
         self._lock = threading.Lock()
         self._exact: Pass | None = None
-        self._short_cuts: list[ShortCut] = []  # the quickest first
+        self._short_cuts: list[ShortCut] | None = None  # the quickest first
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), self._definition
@@ -147,12 +150,25 @@ class Expansion:
         """Do ahead of time what the first evaluation would. Returns the exact pass."""
         with self._lock:
             if self._exact is None:
-                may_cut = self._tolerance > 0 and count_rows(self.vectors) > SAMPLE
+                may_cut = self._may_cut
                 gram = self._gram_type.of(self._kernel, self.vectors, team, may_narrow=may_cut)
                 exact = make_pass(gram.widened(), self._weights)
-                self._short_cuts = self._try_short_cuts(gram, exact) if may_cut else []
+                self._short_cuts = self._try_short_cuts(gram, exact) if may_cut else None
                 self._exact = exact
             return self._exact
+
+    def _short_cut(self, rows: int, team: Team, is_choice: bool) -> ShortCut | None:
+        exact = self.prepare(team)
+        if not (is_choice or self._may_cut):
+            return None
+        is_long = rows >= TRIAL_ROWS and rows * exact.row_cost >= TRIAL_TIME
+        if is_choice and is_long and count_rows(self.vectors) >= SAMPLE // 4:
+            with self._lock:
+                if self._short_cuts is None:
+                    gram = self._gram_type.of(self._kernel, self.vectors, team, may_narrow=True)
+                    self._short_cuts = self._try_short_cuts(gram, exact)
+        allowed = max(self._tolerance, LARGEST_ERROR_FOR_CHOICES * is_choice)
+        return next((each for each in self._short_cuts or () if each.error <= allowed), None)
 
     def _try_short_cuts(self, gram: Gram, exact: Pass) -> list[ShortCut]:
         """In order, until one is within the tolerance: float32, the same for all but unusually
@@ -176,9 +192,10 @@ class Expansion:
             errors, scales = SAFETY * np.abs(sums(narrow) - expected), gram.scales[chosen]
             cuts.append(ShortCut(narrow, errors.max(), scales[-1]))
             cuts.append(ShortCut(narrow, errors[:-few].max(), scales[-few - 1]))
-        if rough is not wide and not any(each.error <= self._tolerance for each in cuts):
-            quick = make_pass(rough, self._weights)
-            cuts.append(ShortCut(quick, SAFETY * np.abs(sums(quick) - expected).max(), np.inf))
+        wanted = self._tolerance if self._may_cut else LARGEST_ERROR_FOR_CHOICES
+        if rough is not wide and not any(each.error <= wanted for each in cuts):
+            quick, reach = make_pass(rough, self._weights), wide.scales.max()
+            cuts.append(ShortCut(quick, SAFETY * np.abs(sums(quick) - expected).max(), reach))
         return cuts
 
     def __call__(
@@ -191,18 +208,18 @@ class Expansion:
     ) -> np.ndarray:
         """Rows that are close get float64. If `finish` makes a choice, and no other row's choice
         could change, those others can bear a larger error."""
-        exact = self.prepare(team)
-        allowed = (LARGEST_ERROR_FOR_CHOICES if is_choice else 1) * self._tolerance
-        cut = next((each for each in self._short_cuts if each.error <= allowed), None)
+        exact, cut = self.prepare(team), self._short_cut(count_rows(X), team, is_choice)
         first = cut.sweeps if cut else exact
 
         def evaluate(X: Any) -> np.ndarray:
             rows = first.evaluator.arrange(X, team)
             sums = first.sums(rows, np.arange(count_rows(X)), team)
             if cut:
-                is_unsure = first.evaluator.scales(rows) > cut.reach
+                excess = np.maximum(first.evaluator.scales(rows) / max(cut.reach, 1e-30), 1)
+                is_unsure = excess > (LARGEST_EXCESS if is_choice and is_close else 1)
                 if is_close:
-                    is_unsure |= is_close(sums, SAFETY * cut.error)
+                    errors = SAFETY * cut.error * np.minimum(excess, LARGEST_EXCESS) ** 2
+                    is_unsure |= is_close(sums, errors)
                 if is_unsure.any():
                     sums[:, is_unsure] = exact.by_row(team, X[is_unsure.nonzero()[0]]).T
             return finish(sums)

@@ -62,9 +62,12 @@ class Gram:
         cls, kernel: Source, X: Any, team: Team, *, may_narrow: bool, may_centre: bool = False
     ) -> "Gram":
         """By the fastest evaluator that the size of the numbers allows."""
-        evaluator = kernel.evaluator(X, may_centre)
-        if may_narrow and cls._takes_short_cuts:
-            evaluator = localise(evaluator, X, team)
+
+        def evaluator_for(is_careful: bool) -> Evaluator:
+            plain = kernel.evaluator(X, may_centre, is_careful)
+            return localise(plain, X, team) if may_narrow and cls._takes_short_cuts else plain
+
+        evaluator = evaluator_for(is_careful=False)
         if may_narrow and (narrow := evaluator.in_precision(np.float32)).dtype is np.float32:
             gram = cls(narrow, X, team)
             if 1e-6 < gram.scales.max(initial=0) < np.inf:
@@ -73,7 +76,7 @@ class Gram:
         gram = cls(evaluator, X, team)
         if not gram.scales.max(initial=0) < np.inf:
             del gram
-            gram = cls(kernel.evaluator(X, may_centre, is_careful=True), X, team)
+            gram = cls(evaluator_for(is_careful=True), X, team)
         if not gram.scales.max(initial=0) < np.inf:
             raise ValueError(
                 "The kernel's values are not finite or have no correct digits, because the data "
@@ -192,7 +195,7 @@ class Gram:
         if evaluator.dtype is np.float32:
             order = alternating(weights)
             left, weights = left[order], weights[order]
-        sums = np.zeros((1, padded(len(right), evaluator.dtype)))
+        sums = np.zeros((1, len(right)))
         for top in range(0, len(left), MOST_LEFT_ROWS):
             part = slice(top, top + MOST_LEFT_ROWS)
             sweep = evaluator.prepare(
@@ -201,4 +204,4 @@ class Gram:
             time = len(right) * evaluator.sum_cost(len(left[part]))
             job = partial(_add_span, sweep, right_rows, right, sums)
             self.team.share(job, len(right), time, padded(1, evaluator.dtype))
-        return sums[0, : len(right)]
+        return sums[0]

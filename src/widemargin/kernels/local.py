@@ -16,7 +16,7 @@ from scipy import sparse
 from widemargin.kernels.boxes import Boxes, plan_visits
 from widemargin.kernels.evaluator import Evaluator, padded
 from widemargin.kernels.layout import Matrix
-from widemargin.kernels.measures import Product
+from widemargin.kernels.measures import Product, Squared
 from widemargin.kernels.rows import Rows
 from widemargin.kernels.tiled import NEGLIGIBLE, PACKING_ROWS, Arranged, TiledEvaluator
 from widemargin.kernels.tiles import EXPONENTIAL, TALL, Terms
@@ -101,21 +101,18 @@ class LocalEvaluator(TiledEvaluator):
                 plain(right, right_index, begin, end, addresses, sums)
                 return
             columns = begin + right.cells[right_index[begin:end]].argsort(kind="stable")
-            chosen, own = (
-                right_index[columns],
-                np.zeros((len(sums), padded(end - begin, self.dtype))),
-            )
-            own[:, : len(chosen)] = sums.take(columns, axis=1)
+            chosen, own = right_index[columns], sums.take(columns, axis=1)
             visits = self.visits(tiles, firsts, right.rows, chosen)
             plain(right, chosen, 0, len(chosen), addresses, own, visits)
-            sums[:, columns] = own[:, : len(chosen)]
+            sums[:, columns] = own
 
         return sweep
 
 
 def _squared_reach(evaluator: TiledEvaluator) -> float:
     """Past it a value is under half the floor, which leaves ample room for rounding."""
-    return (1 - NEGLIGIBLE) * math.log(2) / (evaluator.formula.gamma / 2)
+    gamma = evaluator.formula.gamma / (2 if isinstance(evaluator.measure, Product) else 1)
+    return (1 - NEGLIGIBLE) * math.log(2) / gamma
 
 
 def _spaced(X: Matrix, count: int) -> Matrix:
@@ -143,7 +140,7 @@ def localise(evaluator: Evaluator, X: Matrix, team: Team) -> Evaluator:
     """A `LocalEvaluator` in its place, if that would pass over much of X's matrix."""
     if not (
         type(evaluator) is TiledEvaluator
-        and isinstance(evaluator.measure, Product)
+        and isinstance(evaluator.measure, Product | Squared)
         and evaluator.formula.kind == EXPONENTIAL
         and 1e-30 < evaluator.formula.gamma < 1e20
         and X.shape[0] >= FEWEST_ROWS

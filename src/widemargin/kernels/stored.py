@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from widemargin.kernels.tiles import LINE
-from widemargin.runtime.compiled import compiled
-from widemargin.runtime.simd import accumulate, filled, lanes, load, multiply_add, pointer
+from widemargin.kernels.tiles import LINE, TALL, Terms, add_terms
+from widemargin.runtime.compiled import compiled, counter
+from widemargin.runtime.simd import accumulate, filled, lanes, load, multiply_add, pointer, store
 
 
 def row_addresses(matrix: np.ndarray) -> np.ndarray:
@@ -50,3 +50,32 @@ def gather(
         stored, row = pointer(addresses[place], like), np.uintp(rows[place])
         for column in range(len(columns)):
             out[row, np.uintp(columns[column])] = stored[sources[column]]
+
+
+@compiled
+def sweep_matrix(
+    like: np.ndarray,
+    left: np.ndarray,
+    right: np.ndarray,
+    begin: int,
+    tile: np.ndarray,
+    addresses: np.ndarray,
+    terms: Terms,
+    sums: np.ndarray,
+) -> None:
+    """As `tiles.sweep`, where K[i, begin + j] lies at address left[i] + right[j], typed as `like`.
+
+    `tile` has `TALL` lines and one to spare.
+    """
+    width = lanes(tile, LINE)
+    for first in range(0, len(right), width):
+        own, term = right[first : first + width], counter(0)
+        for top in range(0, len(left), TALL):
+            for place in range(min(TALL, len(left) - top)):
+                row = left[np.uintp(top + place)]
+                for lane in range(len(own)):
+                    tile[np.uintp(place * width + lane)] = pointer(row + own[lane], like)[0]
+            for place in range(min(TALL, len(addresses) - top)):
+                target = pointer(addresses[top + place], tile)
+                store(target, begin + first, load(tile, place * width, LINE))
+            term = add_terms(None, terms, term, top, tile, sums, begin + first)

@@ -3,16 +3,16 @@
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 from sklearn.utils import _safe_indexing  # public, despite its name
 
-from widemargin.kernels.evaluator import Sweep
+from widemargin.kernels.evaluator import Sweep, padded
 from widemargin.kernels.gram import count_rows
-from widemargin.kernels.stored import gather, write
-from widemargin.kernels.tiles import Terms
+from widemargin.kernels.stored import sweep_matrix
+from widemargin.kernels.tiles import TALL, Terms
 from widemargin.runtime.scratch import scratch
 from widemargin.runtime.team import Team
 
@@ -22,6 +22,18 @@ DIAGONAL_ROWS = 16  # in each square that a function is asked for, to learn the 
 _calling = threading.RLock()  # A user's function need not be safe in threads.
 
 
+class Part(NamedTuple):
+    """Some rows and columns of a matrix of floats, which may lie in memory in any order."""
+
+    matrix: np.ndarray
+    rows: np.ndarray
+    columns: np.ndarray
+
+    @classmethod
+    def whole(cls, matrix: np.ndarray) -> "Part":
+        return cls(np.require(matrix, np.float64, "A"), *map(np.arange, matrix.shape))
+
+
 class SuppliedKernel(ABC):
     """Both a source of an evaluator and that evaluator, since nothing depends on the data."""
 
@@ -29,7 +41,7 @@ class SuppliedKernel(ABC):
     cost: float
 
     @abstractmethod
-    def tile(self, left: Any, index: np.ndarray, right: Any, right_index: np.ndarray) -> np.ndarray:
+    def part(self, left: Any, index: np.ndarray, right: Any, right_index: np.ndarray) -> Part:
         """K[left[index], right[right_index]]"""
 
     @abstractmethod
@@ -51,9 +63,8 @@ class SuppliedKernel(ABC):
         return np.sqrt(np.abs(self.diagonal(rows)))
 
     def prepare(self, left: Any, index: np.ndarray, terms: Terms) -> Sweep:
-        outputs, lines = np.unique(terms.outputs, return_inverse=True)
-        weights = sparse.csr_array((terms.weights, (lines, terms.rows)), (len(outputs), len(index)))
-        step = max(TILE_ENTRIES // max(len(index), 1), 1)
+        width = padded(1, np.float64)
+        step = padded(TILE_ENTRIES // max(len(index), 1), np.float64)
 
         def sweep(
             right: Any,
@@ -64,13 +75,12 @@ class SuppliedKernel(ABC):
             sums: np.ndarray,
         ) -> None:
             for first in range(begin, end, step):
-                last = min(first + step, end)
-                tile = self.tile(left, index, right, right_index[first:last])
-                tile = np.require(tile, np.float64, ["C", "W"])
-                if len(addresses):
-                    write(tile, addresses, first)
-                else:
-                    sums[outputs, first:last] += weights @ tile
+                chosen = right_index[first : min(first + step, end)]
+                matrix, rows, columns = self.part(left, index, right, chosen)
+                down, across = map(np.intp, matrix.strides)
+                where = matrix.ctypes.data + rows * down, columns * across
+                tile = scratch("supplied", (TALL + 1) * width, np.float64)
+                sweep_matrix(np.empty(0, matrix.dtype), *where, first, tile, addresses, terms, sums)
 
         return sweep
 
@@ -83,19 +93,17 @@ class Precomputed(SuppliedKernel):
     def diagonal(self, rows: np.ndarray) -> np.ndarray:
         return rows.diagonal().astype(np.float64) if rows.ndim == 2 else np.ones(len(rows))
 
-    def tile(
+    def part(
         self, left: np.ndarray, index: np.ndarray, right: np.ndarray, right_index: np.ndarray
-    ) -> np.ndarray:
-        if left is not right:
-            return right[np.ix_(right_index, left[index])].T
-        if left.dtype != np.float64 or left.strides[1] != 8:
-            return left[np.ix_(index, right_index)]
-        tile = scratch("precomputed", len(index) * len(right_index), np.float64)
-        tile = tile.reshape(len(index), len(right_index))
-        addresses = left.ctypes.data + index.astype(np.intp) * left.strides[0]
-        rows, columns = map(np.arange, tile.shape)
-        gather(addresses, tile.ravel(), right_index, rows, columns, tile)
-        return tile
+    ) -> Part:
+        part = (
+            Part(left, index, right_index)
+            if left is right
+            else Part(right.T, left[index], right_index)
+        )
+        if right.dtype in (np.float64, np.float32) and right.flags.aligned:
+            return part
+        return Part.whole(part.matrix[np.ix_(part.rows, part.columns)])
 
 
 def check_square(matrix: np.ndarray) -> None:
@@ -123,10 +131,10 @@ class Function(SuppliedKernel):
         diagonal = np.empty(count)
         for begin in range(0, count, DIAGONAL_ROWS):
             index = np.arange(begin, min(begin + DIAGONAL_ROWS, count))
-            diagonal[index] = self.tile(rows, index, rows, index).diagonal()
+            diagonal[index] = self.part(rows, index, rows, index).matrix.diagonal()
         return diagonal
 
-    def tile(self, left: Any, index: np.ndarray, right: Any, right_index: np.ndarray) -> np.ndarray:
+    def part(self, left: Any, index: np.ndarray, right: Any, right_index: np.ndarray) -> Part:
         A, B = take_rows(right, right_index), take_rows(left, index)
         with _calling:
             values = self.function(A, B)
@@ -138,7 +146,7 @@ class Function(SuppliedKernel):
             )
         if not np.isfinite(values).all():
             raise ValueError("The kernel function returned NaN or infinity.")
-        return values.T
+        return Part.whole(values.T)
 
 
 def take_rows(X: Any, index: np.ndarray | slice) -> Any:

@@ -236,7 +236,7 @@ def _transform(formula: Formula, table: np.ndarray, tile: np.ndarray, size: int)
 
 
 @inlined
-def _add_terms(
+def add_terms(
     thin: Any, terms: Terms, term: int, top: int, tile: np.ndarray, sums: np.ndarray, column: int
 ) -> int:
     """Add the tile's terms, which begin at `term`, to the sums. Returns where they end."""
@@ -250,7 +250,13 @@ def _add_terms(
                 break
             total = multiply_add(weights[at], load(tile, (rows[at] - top) * width, size), total)
             term += 1
-        accumulate(sums, output * sums.shape[1] + column, total)
+        if column + width <= sums.shape[1]:
+            accumulate(sums, output * sums.shape[1] + column, total)
+            continue
+        spare = len(tile) - width
+        store(tile, spare, total)
+        for lane in range(sums.shape[1] - column):
+            sums[output, np.uintp(column + lane)] += tile[np.uintp(spare + lane)]
     return term
 
 
@@ -277,8 +283,8 @@ def sweep(
 ) -> None:
     """Compute K[left_index, right_index[begin:end]], to keep or to sum.
 
-    Each left row is written at its address if there are any, and `terms` are added to `sums`,
-    both from column `begin` on and in whole lines. `space` has room for `scratch_lines`.
+    Each left row is written at its address if there are any, in whole lines, and `terms` are
+    added to `sums`, both from column `begin` on. `space` has room for `scratch_lines`.
     If `is_square`, both sides are the same rows, and the lower triangle is copied from the upper.
     `visits`, unless empty, has for each panel and tile its first term, or -1 to pass over it.
 
@@ -287,7 +293,7 @@ def sweep(
     """
     size = either(thin, THIN, LINE)
     width, height = lanes(space, size), len(left_index)
-    tile, panel = space, space[TALL * width :]
+    tile, panel = space, space[TALL * width :]  # and the last line is spare
     for column in range(begin, end, width):
         lane_rows = right_index[column : min(column + width, end)]
         _pack(right, lane_rows, panel, width, depth)
@@ -317,7 +323,7 @@ def sweep(
                 target = pointer(addresses[column + lane], tile)
                 for place in range(min(len(chosen), column - top)):
                     target[top + place] = tile[np.uintp(place * width + lane)]
-            term = _add_terms(thin, terms, term, top, tile, sums, column)
+            term = add_terms(thin, terms, term, top, tile, sums, column)
 
 
 def scratch_lines(depth: int, rare_rows: int) -> int:
