@@ -7,26 +7,28 @@ Those are exactly 0, so neither the grid nor the other rows in a batch change an
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from widemargin.kernels.boxes import Boxes, plan_visits
-from widemargin.kernels.evaluator import Evaluator, padded
+from widemargin.kernels.evaluator import Evaluator, no_terms, padded
 from widemargin.kernels.layout import Matrix
 from widemargin.kernels.measures import Product, Squared
 from widemargin.kernels.rows import Rows
-from widemargin.kernels.tiled import NEGLIGIBLE, PACKING_ROWS, Arranged, TiledEvaluator
+from widemargin.kernels.tiled import NEGLIGIBLE, Arranged, TiledEvaluator
 from widemargin.kernels.tiles import EXPONENTIAL, TALL, Terms
 from widemargin.runtime.compiled import compiled
 from widemargin.runtime.team import Team
 
 FEWEST_ROWS, MOST_FEATURES = 1024, 512
-PAIRS, SAMPLE = 256, 4096  # on which features are ranked, and rows on which cells are numbered
+PAIRS, SAMPLE = 256, 4096  # on which features are ranked, and rows on which the gain is measured
 MOST_NEAR = 0.6  # the share of the values that may remain, if sorting is to pay
-SORTING_ROWS = 64  # Sorting a right row, and tiles that are partly near, cost so many values.
+CELL_ROWS, MOST_EDGES = 32, 1024  # They keep tests of boxes far fewer than kernel values.
+SORTING_COST = 10.0  # nanoseconds for a right row
 
 
 class Grid(NamedTuple):
@@ -61,33 +63,44 @@ def _read_digits(grid: Grid, rows: Rows, keys: np.ndarray) -> None:
 class LocalEvaluator(TiledEvaluator):
     floor: int = NEGLIGIBLE
     grid: Grid
-    edges: np.ndarray = field(default_factory=lambda: np.empty(0))  # the keys between cells
-    near_share: float = 1.0
+    near_share: float = 1.0  # of the values, in tiles that are not passed over
 
     def sum_cost(self, left_rows: int) -> float:
-        return self.cost * (self.near_share * left_rows + PACKING_ROWS + SORTING_ROWS)
+        return SORTING_COST + self.near_share * super().sum_cost(left_rows + TALL)
 
     def arrange(self, X: Matrix, team: Team) -> Arranged:
-        arranged = super().arrange(X, team)
-        cells = self.edges.searchsorted(self.grid.keys(arranged.rows))
-        return arranged._replace(cells=cells.astype(np.uint16))  # which sort in linear time
+        arranged, count = super().arrange(X, team), X.shape[0]
+        keys = self.grid.keys(arranged.rows)
+        # A frequent key has a cell of its own, and those between two such share one.
+        edges = np.unique(np.sort(keys)[:: max(CELL_ROWS, count // MOST_EDGES)])
+        cells = (edges.searchsorted(keys) + edges.searchsorted(keys, "right")).astype(np.uint16)
+        boxes = Boxes.around(
+            arranged.rows, np.arange(count, dtype=np.uint32), cells, self.layout.depth
+        )
+        return arranged._replace(cells=cells, boxes=boxes)
 
-    def visits(self, tiles: Boxes, firsts: np.ndarray, right: Rows, index: np.ndarray) -> Any:
-        panels = Boxes.around(right, index, padded(1, self.dtype), self.layout.depth)
-        visits = np.empty((len(panels.least), len(firsts)), np.intp)
-        plan_visits(tiles, firsts, panels, _squared_reach(self), visits)
-        return visits
+    def _planner(self, left: Arranged, index: np.ndarray, terms: Terms) -> Callable[..., Any]:
+        """`plan_visits` for these left rows."""
+        groups = (np.arange(len(index)) // TALL).astype(np.uint16)
+        tiles = Boxes.around(left.rows, index, groups, self.layout.depth)
+        firsts = (terms.rows // TALL).searchsorted(np.arange(len(tiles.least)))
+        width = padded(1, self.dtype)
+        return partial(plan_visits, tiles, firsts, limit=_squared_reach(self), width=width)
+
+    def measure_near_share(self, X: Matrix, team: Team) -> float:
+        rows = self.arrange(X, team)
+        index = rows.cells.argsort(kind="stable").astype(np.uint32)
+        _, visits = self._planner(rows, index, no_terms(self.dtype))(rows.boxes, rows.cells)
+        return float(np.mean(visits >= 0))
 
     def prepare(self, left: Arranged, index: np.ndarray, terms: Terms) -> Callable[..., None]:
-        if not len(terms.rows) or len(index) <= TALL:
+        if not len(terms.rows):
             return super().prepare(left, index, terms)
         order = left.cells[index].argsort(kind="stable")
         index, places = index[order], np.empty(len(order), np.uint32)
         places[order] = np.arange(len(order))
         terms = terms._replace(rows=places[terms.rows]).ordered()
-        tiles = Boxes.around(left.rows, index, TALL, self.layout.depth)
-        firsts = (terms.rows // TALL).searchsorted(np.arange(len(tiles.least)))
-        plain = super().prepare(left, index, terms)
+        plain, plan = super().prepare(left, index, terms), self._planner(left, index, terms)
 
         def sweep(
             right: Arranged,
@@ -97,14 +110,14 @@ class LocalEvaluator(TiledEvaluator):
             addresses: np.ndarray,
             sums: np.ndarray,
         ) -> None:
-            if end - begin <= padded(1, self.dtype):
+            if self.is_thin(right):
                 plain(right, right_index, begin, end, addresses, sums)
                 return
-            columns = begin + right.cells[right_index[begin:end]].argsort(kind="stable")
-            chosen, own = right_index[columns], sums.take(columns, axis=1)
-            visits = self.visits(tiles, firsts, right.rows, chosen)
-            plain(right, chosen, 0, len(chosen), addresses, own, visits)
-            sums[:, columns] = own
+            near, visits = plan(right.boxes, right.cells.take(right_index[begin:end]))
+            near += begin
+            own = sums.take(near, axis=1)
+            plain(right, right_index.take(near), 0, len(near), addresses, own, visits)
+            sums[:, near] = own
 
         return sweep
 
@@ -152,12 +165,5 @@ def localise(evaluator: Evaluator, X: Matrix, team: Team) -> Evaluator:
     if grid is None:
         return evaluator
     local = LocalEvaluator(evaluator.measure, evaluator.formula, evaluator.layout, grid=grid)
-    rows = local.in_precision(np.float32).arrange(_spaced(X, SAMPLE), team).rows
-    keys = grid.keys(rows)
-    index = keys.argsort(kind="stable").astype(np.uint32)
-    tiles = Boxes.around(rows, index, TALL, local.layout.depth)
-    visits = local.visits(tiles, np.zeros(len(tiles.least), np.intp), rows, index)
-    near_share = float(np.mean(visits == 0))
-    if near_share > MOST_NEAR:
-        return evaluator
-    return replace(local, edges=np.unique(keys), near_share=near_share)
+    near_share = local.in_precision(np.float32).measure_near_share(_spaced(X, SAMPLE), team)
+    return replace(local, near_share=near_share) if near_share <= MOST_NEAR else evaluator

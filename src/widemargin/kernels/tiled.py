@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -29,7 +29,9 @@ VISIT_ALL = np.empty((0, 0), np.intp)
 class Arranged(NamedTuple):
     rows: Rows
     norms: np.ndarray  # the size of what a product of the row with itself adds up
-    cells: np.ndarray = np.empty(0, np.uint16)  # for a `LocalEvaluator`
+    # For a `LocalEvaluator`: each row's cell, in the order of the grid, and the cells' `Boxes`.
+    cells: np.ndarray = np.empty(0, np.uint16)
+    boxes: Any = None
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ class TiledEvaluator:
     def sum_cost(self, left_rows: int) -> float:
         return self.cost * (left_rows + PACKING_ROWS)
 
-    def in_precision(self, dtype: type) -> "TiledEvaluator":
+    def in_precision(self, dtype: type) -> Self:
         return replace(self, dtype=dtype) if isinstance(self.measure, Product) else self
 
     def arrange(self, X: Matrix, team: Team) -> Arranged:
@@ -98,6 +100,10 @@ class TiledEvaluator:
             return exp2_table(np.float32, SHORT_DEGREE, NEGLIGIBLE)
         return exp2_table(np.float64, SHORT_DEGREE if self.is_rough else FULL_DEGREE, self.floor)
 
+    def is_thin(self, right: Arranged) -> bool:
+        """Whether these are too few right rows to be worth whole lines."""
+        return len(right.norms) <= THIN_SHARE * padded(1, self.dtype)
+
     def prepare(self, left: Arranged, index: np.ndarray, terms: Terms) -> Callable[..., None]:
         postings, width, depth = (
             self._post(left.rows, index),
@@ -117,7 +123,7 @@ class TiledEvaluator:
             sums: np.ndarray,
             visits: np.ndarray = VISIT_ALL,
         ) -> None:
-            thin = True if may_be_thin and len(right.norms) <= width * THIN_SHARE else None
+            thin = True if may_be_thin and self.is_thin(right) else None
             is_square = right_index is index and len(addresses) > 0
             span, space = (right.rows, right_index, begin, end), scratch("sweep", size, self.dtype)
             tiles.sweep(*fixed, thin, *span, depth, space, visits, addresses, is_square, sums)
