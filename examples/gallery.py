@@ -1,12 +1,7 @@
 """Draws the pictures of docs/plots.md: python examples/gallery.py [FOLDER]"""
 
-import io
-import sys
-from pathlib import Path
-
 import numpy as np
-from matplotlib.figure import Figure
-from PIL import Image
+from drawing import draw_all
 from sklearn import datasets
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -123,16 +118,5 @@ PICTURES = [boundary, multiclass, sliced, scores, lanes, tube, novelty, numbers,
 PICTURES += [confusion, roc, tuning, importance, words]
 
 
-def main(folder):
-    folder.mkdir(exist_ok=True)
-    for draw in PICTURES:
-        figure, picture = Figure((7, 4.8), layout="constrained"), io.BytesIO()
-        draw(figure.subplots())
-        figure.savefig(picture, dpi=100)
-        # A palette makes the file a third of the size.
-        small = Image.open(picture).convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE)
-        small.save(folder / f"{draw.__name__}.png", optimize=True)
-
-
 if __name__ == "__main__":
-    main(Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).parents[1] / "docs" / "gallery")
+    draw_all(PICTURES, "gallery", (7, 4.8))
