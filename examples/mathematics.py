@@ -32,7 +32,7 @@ def margin(ax):
     w, w0 = model.coef_[0], model.intercept_[0]
     low, high = ((score - w0) * w / (w @ w) for score in (-1, 1))
     ax.annotate("", high, low, arrowprops={"arrowstyle": "<->", "shrinkA": 0, "shrinkB": 0})
-    ax.annotate(r"$2\,/\,\|w\|$", (low + 3 * high) / 4, (0, -22), textcoords="offset points")
+    ax.annotate(r"$2\,/\,\|w\|$", high, (1, 6), textcoords="offset points")
 
 
 def soft_margin(left, right):
@@ -80,7 +80,7 @@ def dual(left, right):
         right.scatter(depth[rows], alpha[rows], 18, color=colour, label=f"{rows.sum()} {name}")
     right.set(title="Each row's coefficient", xlabel="$y_i f(x_i)$", ylabel=r"$\alpha_i$")
     right.set_yticks([0, C], ["0", "C"])
-    right.legend(loc="center left", borderaxespad=0, frameon=False, handletextpad=0)
+    right.legend(loc="center left", borderaxespad=0.4, handletextpad=0)
 
 
 def smo(left, middle, right):

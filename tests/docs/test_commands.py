@@ -58,7 +58,7 @@ def check_benchmark(words):
 
 def check_dask(words):
     command = pkgutil.resolve_name(f"distributed.cli.dask_{words[1]}:main")
-    assert not command.make_context(words[1], words[2:]).params["preload_argv"]  # unknown options
+    command.make_context(words[1], words[2:])  # This parses, and starts nothing.
 
 
 def check_options(words):

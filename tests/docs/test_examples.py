@@ -1,4 +1,5 @@
 import runpy
+import sys
 
 import pytest
 from docs_support import PAGES, blocks
@@ -25,6 +26,7 @@ def test_a_snippet_runs_and_prints(snippet, home, capsys):
 @pytest.mark.parametrize("name", SCRIPTS)
 def test_an_example_draws_the_pictures_of_its_page(name, home, monkeypatch):
     monkeypatch.setattr("sys.argv", [f"examples/{name}.py"])
+    monkeypatch.delitem(sys.modules, "drawing", raising=False)  # another copy's
     runpy.run_path(str(home / f"examples/{name}.py"), run_name="__main__")
     drawn, kept = ({path.name for path in top.glob(f"docs/{name}/*")} for top in (home, ROOT))
     assert drawn and drawn == kept
