@@ -4,7 +4,7 @@ import numpy as np
 
 from widemargin.kernels.tiles import LINE, TALL, Terms, add_terms
 from widemargin.runtime.compiled import compiled, counter
-from widemargin.runtime.simd import accumulate, filled, lanes, load, multiply_add, pointer, store
+from widemargin.runtime.simd import accumulate, filled, lanes, load, multiply_add, pointer
 
 
 def row_addresses(matrix: np.ndarray) -> np.ndarray:
@@ -53,20 +53,41 @@ def gather(
 
 
 @compiled
-def sweep_matrix(
+def sweep_lines(
     like: np.ndarray,
     left: np.ndarray,
     right: np.ndarray,
     begin: int,
-    tile: np.ndarray,
     addresses: np.ndarray,
     terms: Terms,
     sums: np.ndarray,
 ) -> None:
     """As `tiles.sweep`, where K[i, begin + j] lies at address left[i] + right[j], typed as `like`.
 
-    `tile` has `TALL` lines and one to spare.
+    It goes a left row at a time, which is quickest if those are the lines in memory.
     """
+    for place in range(len(addresses)):
+        row, target = left[place], pointer(addresses[place], sums)
+        for column in range(len(right)):
+            target[begin + column] = pointer(row + right[column], like)[0]
+    for term in range(len(terms.rows)):
+        row, weight = left[terms.rows[term]], terms.weights[term]
+        own = sums[terms.outputs[term], begin:]
+        for column in range(len(right)):
+            own[column] += weight * pointer(row + right[column], like)[0]
+
+
+@compiled
+def sum_tiles(
+    like: np.ndarray,
+    left: np.ndarray,
+    right: np.ndarray,
+    begin: int,
+    tile: np.ndarray,
+    terms: Terms,
+    sums: np.ndarray,
+) -> None:
+    """The same sums where the right rows are the lines. `tile` has `TALL` lines and a spare one."""
     width = lanes(tile, LINE)
     for first in range(0, len(right), width):
         own, term = right[first : first + width], counter(0)
@@ -75,7 +96,4 @@ def sweep_matrix(
                 row = left[np.uintp(top + place)]
                 for lane in range(len(own)):
                     tile[np.uintp(place * width + lane)] = pointer(row + own[lane], like)[0]
-            for place in range(min(TALL, len(addresses) - top)):
-                target = pointer(addresses[top + place], tile)
-                store(target, begin + first, load(tile, place * width, LINE))
             term = add_terms(None, terms, term, top, tile, sums, begin + first)

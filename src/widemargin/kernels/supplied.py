@@ -11,12 +11,11 @@ from sklearn.utils import _safe_indexing  # public, despite its name
 
 from widemargin.kernels.evaluator import Sweep, padded
 from widemargin.kernels.gram import count_rows
-from widemargin.kernels.stored import sweep_matrix
+from widemargin.kernels.stored import sum_tiles, sweep_lines
 from widemargin.kernels.tiles import TALL, Terms
 from widemargin.runtime.scratch import scratch
 from widemargin.runtime.team import Team
 
-TILE_ENTRIES = 1 << 19
 DIAGONAL_ROWS = 16  # in each square that a function is asked for, to learn the diagonal
 
 _calling = threading.RLock()  # A user's function need not be safe in threads.
@@ -39,6 +38,7 @@ class SuppliedKernel(ABC):
 
     dtype: type = np.float64
     cost: float
+    part_entries: int  # asked for at a time
 
     @abstractmethod
     def part(self, left: Any, index: np.ndarray, right: Any, right_index: np.ndarray) -> Part:
@@ -64,7 +64,7 @@ class SuppliedKernel(ABC):
 
     def prepare(self, left: Any, index: np.ndarray, terms: Terms) -> Sweep:
         width = padded(1, np.float64)
-        step = padded(TILE_ENTRIES // max(len(index), 1), np.float64)
+        step = padded(max(self.part_entries // max(len(index), 1), 1), np.float64)
 
         def sweep(
             right: Any,
@@ -78,9 +78,12 @@ class SuppliedKernel(ABC):
                 chosen = right_index[first : min(first + step, end)]
                 matrix, rows, columns = self.part(left, index, right, chosen)
                 down, across = map(np.intp, matrix.strides)
-                where = matrix.ctypes.data + rows * down, columns * across
-                tile = scratch("supplied", (TALL + 1) * width, np.float64)
-                sweep_matrix(np.empty(0, matrix.dtype), *where, first, tile, addresses, terms, sums)
+                like = np.empty(0, matrix.dtype)
+                where = like, matrix.ctypes.data + rows * down, columns * across, first
+                if len(addresses) or abs(across) < abs(down):
+                    sweep_lines(*where, addresses, terms, sums)
+                else:
+                    sum_tiles(*where, scratch("tile", (TALL + 1) * width, np.float64), terms, sums)
 
         return sweep
 
@@ -89,6 +92,7 @@ class Precomputed(SuppliedKernel):
     """A row is its kernel values with every training row. A support vector is its number."""
 
     cost = 2.0  # low, so that the cache makes no second copy
+    part_entries = 1 << 22
 
     def diagonal(self, rows: np.ndarray) -> np.ndarray:
         return rows.diagonal().astype(np.float64) if rows.ndim == 2 else np.ones(len(rows))
@@ -122,6 +126,7 @@ class Function(SuppliedKernel):
     """`function(A, B)` gives the matrix between two collections of any objects."""
 
     cost = 30.0
+    part_entries = 1 << 19
 
     def __init__(self, function: Callable[[Any, Any], Any]) -> None:
         self.function = function

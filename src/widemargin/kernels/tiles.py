@@ -169,17 +169,8 @@ def _multiply_dense(
             c, d = chosen[min(top + 2, last)], chosen[min(top + 3, last)]
             e, f = chosen[min(top + 4, last)], chosen[min(top + 5, last)]
             for lane in range(0, used if begin else width, lanes(tile, strip)):
-                at = top * width + lane
-                if begin:
-                    sum_a, sum_b = load(tile, at, strip), load(tile, at + width, strip)
-                    sum_c = load(tile, at + 2 * width, strip)
-                    sum_d = load(tile, at + 3 * width, strip)
-                    sum_e = load(tile, at + 4 * width, strip)
-                    sum_f = load(tile, at + 5 * width, strip)
-                else:
-                    line = load(panel, depth * width + lane, strip)
-                    sum_a, sum_b, sum_c = line + offsets[a], line + offsets[b], line + offsets[c]
-                    sum_d, sum_e, sum_f = line + offsets[d], line + offsets[e], line + offsets[f]
+                # Begun from the offsets or earlier features, each step would round at their size.
+                sum_a = sum_b = sum_c = sum_d = sum_e = sum_f = filled(tile, 0, strip)
                 for feature in range(np.uintp(begin), np.uintp(end if lane < used else 0)):
                     line = load(panel, np.intp(feature) * width + lane, strip)
                     sum_a = add_dense(measure, dense[a, feature], line, sum_a)
@@ -188,12 +179,22 @@ def _multiply_dense(
                     sum_d = add_dense(measure, dense[d, feature], line, sum_d)
                     sum_e = add_dense(measure, dense[e, feature], line, sum_e)
                     sum_f = add_dense(measure, dense[f, feature], line, sum_f)
-                store(tile, at, sum_a)
-                store(tile, at + width, sum_b)
-                store(tile, at + 2 * width, sum_c)
-                store(tile, at + 3 * width, sum_d)
-                store(tile, at + 4 * width, sum_e)
-                store(tile, at + 5 * width, sum_f)
+                at = top * width + lane
+                if begin:
+                    accumulate(tile, at, sum_a)
+                    accumulate(tile, at + width, sum_b)
+                    accumulate(tile, at + 2 * width, sum_c)
+                    accumulate(tile, at + 3 * width, sum_d)
+                    accumulate(tile, at + 4 * width, sum_e)
+                    accumulate(tile, at + 5 * width, sum_f)
+                    continue
+                line = load(panel, depth * width + lane, strip)
+                store(tile, at, sum_a + (line + offsets[a]))
+                store(tile, at + width, sum_b + (line + offsets[b]))
+                store(tile, at + 2 * width, sum_c + (line + offsets[c]))
+                store(tile, at + 3 * width, sum_d + (line + offsets[d]))
+                store(tile, at + 4 * width, sum_e + (line + offsets[e]))
+                store(tile, at + 5 * width, sum_f + (line + offsets[f]))
 
 
 @inlined
