@@ -8,7 +8,7 @@ from sklearn import svm
 from support import clouds, documents, minimise, wave
 
 from widemargin import LinearSVC, LinearSVR
-from widemargin.solvers.linear import driver, penalties
+from widemargin.solvers.linear import driver, lasso, ridge
 
 MODELS = [
     LinearSVC(),
@@ -66,7 +66,8 @@ def test_every_route_reaches_the_optimum(model, route, shape, monkeypatch):
             driver, "_descent_passes", lambda *_: np.inf if route == "descent" else 0
         )
     if route == "conjugate gradients":
-        monkeypatch.setattr(penalties, "LARGEST_SYSTEM", 0)
+        monkeypatch.setattr(ridge, "LARGEST_SYSTEM", 0)
+        monkeypatch.setattr(lasso, "LARGEST_HESSIAN", 0)
     X, y = data_for(model, *shape)
     model.set_params(tol=1e-7, max_iter=200_000)
     for stored in (X, sparse.csr_array(X)):
@@ -94,3 +95,15 @@ def test_wide_sparse_data_is_solved_as_well_as_by_scikit_learn(model):
     assert primal_objective(model.fit(X, y), X, y) <= 1.0001 * primal_objective(
         peer.fit(X, y), X, y
     )
+
+
+@pytest.mark.parametrize("scaling", [0.1, 1, 30])
+@pytest.mark.parametrize("loss", ["hinge", "squared_hinge"])
+def test_a_lagging_intercept_ends_within_the_promised_gap(loss, scaling):
+    """On rows sorted by class, and enough of them to be visited in runs."""
+    X, y = documents(5000)
+    X, y = X[np.argsort(y)], np.sort(y)
+    model = LinearSVC(loss=loss, intercept_scaling=scaling)
+    reached = primal_objective(model.fit(X, y), X, y)
+    assert model.n_iter_ < 100
+    assert reached <= (1 + 1e-5) * primal_objective(model.set_params(tol=1e-8).fit(X, y), X, y)

@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 
 from widemargin.runtime.compiled import compiled, counter, inlined
-from widemargin.solvers.linear.design import Design, add_row, dot
-from widemargin.solvers.linear.loss import Curvature, Point, shuffle
+from widemargin.solvers.linear.design import Design
+from widemargin.solvers.linear.loss import Point, Standing, shuffle
+from widemargin.solvers.linear.rows import add_row, dot
 
 
 @inlined
@@ -42,9 +43,38 @@ def _project(wanted: np.ndarray, ceilings: np.ndarray, count: int) -> None:
 
 
 @compiled
-def _project_all(wanted: np.ndarray, ceilings: np.ndarray) -> None:
-    for row in range(len(wanted)):
-        _project(wanted[row], ceilings[row], wanted.shape[1])
+def _expand(
+    target: np.ndarray,
+    ceilings: np.ndarray,
+    softness: np.ndarray,
+    scores: np.ndarray,
+    change: np.ndarray,
+    length: float,
+    duals: np.ndarray,
+    bends: np.ndarray,
+    work: np.ndarray,
+) -> tuple[float, float, float]:
+    wanted, caps, pulls, classes = work[0], work[1], work[2], len(target)
+    value, slope, bend = 0.0, 0.0, 0.0
+    for row in range(len(softness)):
+        stiffness, free, drift = 1 / softness[row], 0.0, 0.0
+        for output in range(classes):
+            score = scores[output, row] + length * change[output, row]
+            pulls[output] = target[output, row] - score
+            wanted[output], caps[output] = pulls[output] * stiffness, ceilings[output, row]
+        _project(wanted, caps, classes)
+        for output in range(classes):
+            free += wanted[output] < caps[output]
+            drift += (wanted[output] < caps[output]) * change[output, row]
+        for output in range(classes):
+            dual = duals[output, row] = wanted[output]
+            bends[output, row] = stiffness * ((dual < caps[output]) & (free > 1))
+            value += dual * (pulls[output] - softness[row] * dual / 2)
+            slope -= dual * change[output, row]
+            bend += bends[output, row] * change[output, row] * change[output, row]
+        if free > 1:
+            bend -= stiffness * drift * drift / free
+    return value, slope, bend
 
 
 @compiled
@@ -73,7 +103,7 @@ def _descend(
         room, worst, kept = worst, 0.0, counter(0)
         for place in range(count):
             row, opened = rows[place], counter(0)
-            highest, lowest = -np.inf, np.inf
+            highest, lowest, bend = -np.inf, np.inf, norms[row] + bias * bias + 1e-100
             for output in range(len(normals)):
                 if is_open[row, output]:
                     score = dot(starts, columns, values, row, normals[output])
@@ -93,7 +123,7 @@ def _descend(
                 # Only a class at zero may close, so that the open ones still sum to zero.
                 if duals[output, row] == caps[turn] == 0 and pulls[turn] > highest + room:
                     is_open[row, output], still_open = False, still_open - 1
-                pulls[turn] = duals[output, row] + (pulls[turn] - lowest) / (norms[row] + 1e-100)
+                pulls[turn] = duals[output, row] + (pulls[turn] - lowest) / bend
             rows[kept] = row
             kept += still_open > 1
             if highest > lowest:
@@ -127,37 +157,40 @@ class CrammerSingerLoss:
         return self.softness is not None
 
     def feasible(self, duals: np.ndarray) -> np.ndarray:
-        by_row = duals.T.copy()
-        _project_all(by_row, self.ceilings.T.copy())
-        return by_row.T.copy()
+        nearest, zeros = np.empty(duals.shape), np.zeros(duals.shape)
+        projection = CrammerSingerLoss(duals, self.ceilings, np.ones(duals.shape[1]))
+        projection.expand(zeros, zeros, nearest, np.empty(duals.shape), 0.0)
+        return nearest
 
-    def violations(self, scores: np.ndarray, duals: np.ndarray) -> np.ndarray:
+    def assess(self, scores: np.ndarray, duals: np.ndarray) -> Standing:
+        """Of the loss with its kinks."""
         pulls = self.target - scores
-        return np.where(duals < self.ceilings, pulls, -np.inf).max(axis=0) - pulls.min(axis=0)
-
-    def duals_at(self, scores: np.ndarray) -> np.ndarray:
-        return self.feasible((self.target - scores) / self.softness)
-
-    def bound(self, scores: np.ndarray, duals: np.ndarray) -> float:
-        penalty = 0 if self.softness is None else self.softness * duals / 2
-        return float((duals * (self.target - scores - penalty)).sum())
-
-    def value(self, scores: np.ndarray) -> float:
-        if self.is_smooth:
-            return self.bound(scores, self.duals_at(scores))
-        pulls = self.target - scores
-        return float((self.ceilings * (pulls - pulls.min(axis=0))).sum())
-
-    def curvature(self, duals: np.ndarray) -> Curvature:
+        pulls -= pulls.min(axis=0)
         is_free = duals < self.ceilings
-        free = is_free.sum(axis=0)
-        diagonal = (is_free & (free > 1)) / self.softness
-        return Curvature(diagonal, np.sqrt(diagonal / np.maximum(free, 1)))
+        violations = np.where(is_free, pulls, -np.inf).max(axis=0)
+        has_room = (violations == 0) & (is_free.sum(axis=0) == 1)
+        np.negative(np.where(is_free, np.inf, pulls).min(axis=0), out=violations, where=has_room)
+        return Standing(violations, (self.ceilings * pulls).sum(), (duals * pulls).sum())
+
+    def expand(
+        self,
+        scores: np.ndarray,
+        change: np.ndarray,
+        duals: np.ndarray,
+        bends: np.ndarray,
+        length: float,
+    ) -> tuple[float, float, float]:
+        assert self.softness is not None
+        terms, work = (self.target, self.ceilings, self.softness), np.empty((3, len(scores)))
+        return _expand(*terms, scores, change, length, duals, bends, work)
 
     def smoothed(self, duals: np.ndarray, width: float) -> "CrammerSingerLoss":
         costs = self.ceilings.sum(axis=0)
         softness = width / np.where(costs > 0, costs, 1)
         return replace(self, target=self.target + softness * duals, softness=softness)
+
+    def take(self, rows: np.ndarray) -> "CrammerSingerLoss":
+        return CrammerSingerLoss(self.target.take(rows, axis=1), self.ceilings.take(rows, axis=1))
 
     def descend(
         self,
@@ -167,6 +200,7 @@ class CrammerSingerLoss:
         tolerance: float,
         visits: int,
         seed: int,
+        gap: float = 0.0,
     ) -> int:
         classes = len(self.target)
         scratch = (

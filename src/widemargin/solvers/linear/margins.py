@@ -10,9 +10,79 @@ from typing import Any
 
 import numpy as np
 
-from widemargin.runtime.compiled import compiled, counter
-from widemargin.solvers.linear.design import Design, add_row, dot, prefetch_row
-from widemargin.solvers.linear.loss import Curvature, Point, shuffle
+from widemargin.runtime.compiled import compiled, counter, inlined, inlined_sum
+from widemargin.runtime.simd import prefetch
+from widemargin.solvers.linear.design import Design
+from widemargin.solvers.linear.loss import Point, Standing, shuffle
+from widemargin.solvers.linear.rows import add_row, dot, prefetch_row
+
+Terms = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, float]  # the first five fields
+
+TINY = 1e-300  # added to a divisor that may be zero
+
+
+@inlined
+def _clip(value: float, lower: float, upper: float) -> float:
+    value = value if value > lower else lower
+    return value if value < upper else upper
+
+
+@inlined
+def _urges(pull: float, dual: float, lower: float, upper: float, epsilon: float) -> Any:
+    """What the dual objective gains for a unit's rise of `dual`, and for a unit's fall."""
+    rise = pull - (epsilon if dual >= 0 else -epsilon) if dual < upper else -np.inf
+    fall = -pull - (epsilon if dual <= 0 else -epsilon) if dual > lower else -np.inf
+    return rise, fall
+
+
+@compiled
+def _assess(
+    terms: Terms,
+    scores: np.ndarray,
+    duals: np.ndarray,
+    violations: np.ndarray,
+) -> tuple[float, float]:
+    target, lower, upper, softness, epsilon = terms
+    value, bound = 0.0, 0.0
+    for row in range(len(target)):
+        residual, dual, soft = target[row] - scores[row], duals[row], softness[row]
+        rise, fall = _urges(residual - soft * dual, dual, lower[row], upper[row], epsilon)
+        violations[row] = rise if rise > fall else fall
+        excess = residual - _clip(residual, -epsilon, epsilon)
+        best = _clip(excess / (soft + TINY), lower[row], upper[row])
+        value += best * (excess - soft * best / 2)
+        bound += dual * (residual - soft * dual / 2) - epsilon * abs(dual)
+    return value, bound
+
+
+@inlined_sum
+def _expand_rows(
+    terms: Terms,
+    scores: np.ndarray,
+    change: np.ndarray,
+    length: float,
+    duals: np.ndarray,
+    bends: np.ndarray,
+) -> tuple[float, float, float]:
+    target, lower, upper, softness, epsilon = terms
+    value, slope, bend = 0.0, 0.0, 0.0
+    for row in range(len(target)):
+        residual = target[row] - (scores[0, row] + length * change[0, row])
+        excess, stiffness = residual - _clip(residual, -epsilon, epsilon), 1 / softness[row]
+        dual = _clip(excess * stiffness, lower[row], upper[row])
+        is_free = (lower[row] < dual) & (dual < upper[row]) & (abs(residual) >= epsilon)
+        stiffness = stiffness if is_free else 0.0
+        value += dual * (excess - softness[row] * dual / 2)
+        slope -= dual * change[0, row]
+        bend += stiffness * change[0, row] * change[0, row]
+        duals[0, row], bends[0, row] = dual, stiffness
+    return value, slope, bend
+
+
+@compiled
+def _expand(terms: Terms, scores: Any, change: Any, length: float, duals: Any, bends: Any) -> Any:
+    """An entry point's own sums would not vectorise."""
+    return _expand_rows(terms, scores, change, length, duals, bends)
 
 
 @compiled
@@ -22,44 +92,68 @@ def _descend(
     values: np.ndarray,
     bias: float,
     norms: np.ndarray,
-    target: np.ndarray,
-    lower: np.ndarray,
-    upper: np.ndarray,
-    softness: np.ndarray,
-    epsilon: float,
+    terms: Terms,
     normal: np.ndarray,
     duals: np.ndarray,
     rows: np.ndarray,
+    total: float,
+    typical_norm: float,
+    age: float,
     tolerance: float,
+    allowed_gap: float,
     most_visits: int,
     seed: int,
 ) -> int:
+    """`total` is the duals' sum, and `age` counts the passes so far.
+
+    The constant, which all rows share, would shorten every step: by half, on rows of unit length.
+    So the intercept takes only a share of each step, and after each pass moves on towards the
+    duals' sum, as in the method of multipliers. With an infinite `typical_norm` it takes all.
+    """
+    target, lower, upper, softness, epsilon = terms
     count, visits, state = len(rows), counter(0), np.uint64(seed)
-    worst = np.inf
+    worst, last_gap, gain, moved = np.inf, 0.0, 0.0, len(rows)
     while worst > tolerance and visits < most_visits:
         state = shuffle(rows, count, state)
+        share = _clip(typical_norm * (0.02 + 50 / (moved + 1)) / (bias * bias + TINY), 0.0, 1.0)
+        # Overshooting pays the more, the slower the descent has proved to be.
+        age, shortfall = age + 1, 1 / (1 + 0.7 * age / (age + 12))
         # A row with room, beside the last pass's worst violation, is unlikely to move again.
-        # Small violations can wait: mending one costs more than finding it.
-        floor = max(tolerance, worst if worst < np.inf else 0) / 30
-        roomy, worst, kept = -worst / 16, 0.0, counter(0)
+        # A step that gains little, beside the last pass's, can wait.
+        roomy, least_gain = -worst / 16, gain / (moved + 1) / 100
+        worst, gap, gain, kept, moved = 0.0, 0.0, 0.0, counter(0), counter(0)
         for place in range(count):
-            row = rows[place]
-            prefetch_row(starts, columns, values, rows[min(place + 1, count - 1)])
+            row, later = rows[place], rows[place + 4 if place + 4 < count else place]
+            prefetch(starts, later)
+            for array in (norms, target, lower, upper, softness, duals):
+                prefetch(array, later)
+            prefetch_row(starts, columns, values, rows[place + 2 if place + 2 < count else place])
             dual, score = duals[row], dot(starts, columns, values, row, normal) + bias * normal[-1]
             pull = target[row] - score - softness[row] * dual
-            rise = pull - (epsilon if dual >= 0 else -epsilon) if dual < upper[row] else -np.inf
-            fall = -pull - (epsilon if dual <= 0 else -epsilon) if dual > lower[row] else -np.inf
+            rise, fall = _urges(pull, dual, lower[row], upper[row], epsilon)
             violation = rise if rise > fall else fall
             rows[kept] = row
             kept += violation >= roomy
-            if violation > floor:
-                worst, bend = max(worst, violation), norms[row] + softness[row] + 1e-300
+            room = upper[row] - dual if rise > fall else dual - lower[row]
+            urge = violation if violation > 0 else 0.0
+            reach = _clip(urge / (softness[row] + TINY), 0.0, room)
+            gap += reach * (urge - softness[row] * reach / 2)
+            worst = urge if urge > worst else worst
+            bend = (norms[row] + share * bias * bias + softness[row] + TINY) * shortfall
+            if urge * urge > least_gain * bend:
                 free = pull + bend * dual
-                free = (free - min(max(free, -epsilon), epsilon)) / bend
-                duals[row] = min(max(free, lower[row]), upper[row])
-                add_row(starts, columns, values, row, duals[row] - dual, normal)
-                normal[-1] += bias * (duals[row] - dual)
+                free = (free - _clip(free, -epsilon, epsilon)) / bend
+                duals[row] = _clip(free, lower[row], upper[row])
+                change = duals[row] - dual
+                add_row(starts, columns, values, row, change, normal)
+                normal[-1] += share * bias * change
+                total, gain, moved = total + change, gain + urge * abs(change), moved + 1
+        normal[-1] += share * (bias * total - normal[-1])
         visits, count = visits + count, kept
+        # Rows were met before their steps, so by now the gap has fallen by about as much again.
+        if gap * gap < allowed_gap * last_gap and gap < 4 * allowed_gap:
+            break
+        last_gap = gap
     return visits
 
 
@@ -79,52 +173,46 @@ class MarginLoss:
         cls, target: np.ndarray, costs: np.ndarray, epsilon: float | None, is_squared: bool
     ) -> "MarginLoss":
         """Classification, with targets of +1 and -1, if `epsilon` is None."""
-        upper = np.where(costs > 0, np.inf, 0) if is_squared else costs
-        lower, softness = -upper, is_squared / np.where(costs > 0, 2 * costs, 1)
+        has_cost = costs > 0
+        upper = np.where(has_cost, np.inf, 0) if is_squared else costs
+        softness = np.divide(0.5 * is_squared, costs, out=np.ones(len(costs)), where=has_cost)
         if epsilon is None:
-            lower, upper = np.where(target < 0, lower, 0), np.where(target > 0, upper, 0)
+            bound = np.copysign(upper, target)
+            lower, upper = np.minimum(bound, 0), np.maximum(bound, 0, out=bound)
+        else:
+            lower = -upper
         return cls(target, lower, upper, softness, float(epsilon or 0), is_squared)
 
     def feasible(self, duals: np.ndarray) -> np.ndarray:
         return np.minimum(np.maximum(duals, self.lower), self.upper)
 
-    def violations(self, scores: np.ndarray, duals: np.ndarray) -> np.ndarray:
-        dual, epsilon = duals[0], self.epsilon
-        pull = self.target - scores[0] - self.softness * dual
-        rise = np.where(dual < self.upper, pull - np.where(dual >= 0, epsilon, -epsilon), -np.inf)
-        fall = np.where(dual > self.lower, -pull - np.where(dual <= 0, epsilon, -epsilon), -np.inf)
-        return np.maximum(rise, fall)
+    @property
+    def _terms(self) -> Terms:
+        return self.target, self.lower, self.upper, self.softness, self.epsilon
 
-    def _excess(self, scores: np.ndarray) -> np.ndarray:
-        residual = self.target - scores
-        return residual - residual.clip(-self.epsilon, self.epsilon) if self.epsilon else residual
+    def assess(self, scores: np.ndarray, duals: np.ndarray) -> Standing:
+        violations = np.empty(len(self.target))
+        return Standing(violations, *_assess(self._terms, scores[0], duals[0], violations))
 
-    def duals_at(self, scores: np.ndarray) -> np.ndarray:
-        duals = self._excess(scores)
-        duals /= self.softness
-        return np.minimum(np.maximum(duals, self.lower, out=duals), self.upper, out=duals)
-
-    def bound(self, scores: np.ndarray, duals: np.ndarray) -> float:
-        gains = duals * (self.target - scores - self.softness * duals / 2)
-        return float(gains.sum() - (self.epsilon and self.epsilon * np.abs(duals).sum()))
-
-    def value(self, scores: np.ndarray) -> float:
-        if self.is_smooth:
-            return self.bound(scores, self.duals_at(scores))
-        excess = self._excess(scores)
-        return float(np.maximum(excess * self.lower, excess * self.upper).sum())
-
-    def curvature(self, duals: np.ndarray) -> Curvature:
-        is_free = (self.lower < duals) & (duals < self.upper)
-        return Curvature(
-            (is_free & (duals != 0) if self.epsilon else is_free) / self.softness, None
-        )
+    def expand(
+        self,
+        scores: np.ndarray,
+        change: np.ndarray,
+        duals: np.ndarray,
+        bends: np.ndarray,
+        length: float,
+    ) -> tuple[float, float, float]:
+        return _expand(self._terms, scores, change, length, duals, bends)
 
     def smoothed(self, duals: np.ndarray, width: float) -> "MarginLoss":
         costs, scale = np.maximum(self.upper, -self.lower), float(np.abs(self.target).mean()) or 1.0
         softness = width * scale / np.where(costs > 0, costs, 1)
         target = self.target + softness * duals[0]
         return replace(self, target=target, softness=softness, is_smooth=True)
+
+    def take(self, rows: np.ndarray) -> "MarginLoss":
+        arrays = self.target[rows], self.lower[rows], self.upper[rows], self.softness[rows]
+        return MarginLoss(*arrays, self.epsilon, self.is_smooth)
 
     def descend(
         self,
@@ -134,20 +222,22 @@ class MarginLoss:
         tolerance: float,
         visits: int,
         seed: int,
+        gap: float = 0.0,
     ) -> int:
+        norms = design.squared_norms
         return _descend(
             *design.arrays,
             design.bias,
-            design.squared_norms,
-            self.target,
-            self.lower,
-            self.upper,
-            self.softness,
-            self.epsilon,
+            norms,
+            self._terms,
             point.normals[0],
             point.duals[0],
             rows,
+            point.duals.sum(),
+            np.inf if point.is_tied else norms.mean() or np.inf,
+            float(point.passes),
             tolerance,
+            gap,
             visits,
             seed,
         )

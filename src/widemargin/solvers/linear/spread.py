@@ -24,12 +24,11 @@ def _times(shard: Shard, rows: np.ndarray, bias: float, normals: np.ndarray) -> 
 
 
 def _call(shard: Shard, bias: float, name: str, rows: np.ndarray, lines: np.ndarray) -> np.ndarray:
-    design, rows, lines = _design(shard, bias), rows.astype(np.intp), np.array(lines)
-    return design.gram(rows, lines) if name == "gram" else getattr(design, name)(lines, rows)
+    return getattr(_design(shard, bias), name)(np.array(lines), rows.astype(np.intp))
 
 
 class SpreadDesign(Design):
-    can_descend = False
+    is_local, gram_cost = False, np.inf
 
     def __init__(self, X: SpreadRows, bias: float, team: Team) -> None:
         self.X, self.bias, self.team = X, float(bias), team
@@ -38,7 +37,7 @@ class SpreadDesign(Design):
 
     def _total(self, name: str, rows: np.ndarray, lines: np.ndarray) -> np.ndarray:
         self.team.check()
-        own = [(self.bias, name, each, lines.take(at, axis=1)) for at, each in self.X.divide(rows)]
+        own = [(self.bias, name, each, lines.take(at, axis=-1)) for at, each in self.X.divide(rows)]
         return np.sum(self.X.call(_call, own), axis=0)
 
     def times(self, normals: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
@@ -51,5 +50,11 @@ class SpreadDesign(Design):
     def combine_squares(self, duals: np.ndarray, rows: np.ndarray) -> np.ndarray:
         return self._total("combine_squares", rows, duals)
 
-    def gram(self, rows: np.ndarray, factors: np.ndarray, columns: Any = None) -> np.ndarray:
-        return self._total("gram", rows, factors)
+    def take(self, rows: np.ndarray, weights: np.ndarray) -> Any:
+        return Design(self.X[rows], self.bias, self.team).take(np.arange(len(rows)), weights)
+
+    def gram(self, weights: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        return self._total("gram", rows, weights)
+
+    def joint_gram(self, bends: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        return self._total("joint_gram", rows, bends)
