@@ -24,10 +24,17 @@ from widemargin.estimators.parameters import (
     make_seed,
     store_parameters,
 )
-from widemargin.estimators.validation import check_labels, check_rows, check_targets, check_weights
+from widemargin.estimators.validation import (
+    check_labels,
+    check_rows,
+    check_targets,
+    check_weights,
+    unread_rows,
+)
 from widemargin.estimators.warning import warn_unsolved
 from widemargin.kernels.expansion import Finish
 from widemargin.kernels.hyperplanes import Hyperplanes
+from widemargin.kernels.inputs import seems_finite
 from widemargin.runtime.blas import single_threaded_blas
 from widemargin.runtime.team import Team
 from widemargin.solvers.linear.crammer_singer import CrammerSingerLoss
@@ -85,7 +92,8 @@ class LinearMachine(CallbackSupportMixin, BaseEstimator):
 
     def _start(self, design: Design, number: int, count: int, outputs: int) -> Point:
         """Under `warm_start`, the last fit's point, with rows matched by number."""
-        point = Point(np.zeros((outputs, design.width)), np.zeros((outputs, design.count)))
+        normals, duals = np.zeros((outputs, design.width)), np.zeros((outputs, design.count))
+        point = Point(normals, duals, is_tied=outputs > 1)
         last = getattr(self, "_points", []) if self.warm_start else []
         if len(last) == count and last[number].normals.shape == point.normals.shape:
             shared = min(design.count, last[number].duals.shape[1])
@@ -135,23 +143,37 @@ class LinearMachine(CallbackSupportMixin, BaseEstimator):
             team.run(solve_one, range(count))
         self._points = [points[number] for number in sorted(points)]
         self.n_iter_ = min(int(passes.max()), self.max_iter)
-        if not is_solved.all():
+        if not is_solved.all() or self.n_iter_ == self.max_iter:  # as in scikit-learn
             warn_unsolved(
                 # The last words are scikit-learn's, which programs match.
-                f"Stopped at max_iter={self.max_iter}, short of the optimum. Scale the features "
-                "or, as where Liblinear failed to converge, increase the number of iterations."
+                f"Stopped at max_iter={self.max_iter}, perhaps short of the optimum. Scale the "
+                "features or, as where Liblinear failed to converge, increase the number of "
+                "iterations."
             )
         flat = normals.reshape(-1, design.width)
         return np.asfortranarray(flat[:, :-1]), design.bias * flat[:, -1]
 
     def _evaluate(self, X: Any, finish: Finish) -> np.ndarray:
-        check_is_fitted(self)
-        X = check_rows(self, X, is_training=False, must_sort=False)
-        intercepts = np.reshape(self.intercept_, (-1, 1))
+        if not hasattr(self, "coef_"):
+            check_is_fitted(self)
+        intercepts = np.asarray(self.intercept_).reshape(-1, 1)
         planes = Hyperplanes(
             self.coef_ if sparse.issparse(self.coef_) else np.atleast_2d(self.coef_)
         )
-        return planes(X, Team(self.n_jobs), lambda sums: finish(sums + intercepts))
+        # Checking the entries takes as long as the product, so it can wait for a sum that is amiss.
+        rows = unread_rows(self, X)
+        is_checked = rows is None or not planes.shows_faults(rows)
+        if is_checked:
+            rows = check_rows(self, X, is_training=False, must_sort=False)
+
+        def add_intercepts(sums: np.ndarray) -> np.ndarray:
+            nonlocal is_checked
+            if not (is_checked or seems_finite(sums)):
+                check_rows(self, X, is_training=False, must_sort=False)
+                is_checked = True
+            return finish(sums + intercepts)
+
+        return planes(rows, Team(self.n_jobs), add_intercepts)
 
 
 class LinearSVC(ClassifierMixin, LinearMachine):

@@ -20,14 +20,13 @@ def _one_of(*options: str) -> Rule:
 
 
 def _number(is_valid: Callable[[Any], bool], wanted: str, kind: type = Real) -> Rule:
-    return lambda value: isinstance(value, kind) and is_valid(value), wanted
+    kinds = (float, int, kind) if kind is Real else (int, kind)  # An abstract class is slow to ask.
+    return lambda value: isinstance(value, kinds) and is_valid(value), wanted
 
 
 def _either(*rules: Rule) -> Rule:
-    return (
-        lambda value: any(is_valid(value) for is_valid, _ in rules),
-        ", or ".join(wanted for _, wanted in rules),
-    )
+    (first, first_wanted), (rest, wanted) = rules[0], _either(*rules[1:]) if rules[2:] else rules[1]
+    return lambda value: first(value) or rest(value), f"{first_wanted}, or {wanted}"
 
 
 def _several(rule: Rule) -> Rule:
