@@ -54,19 +54,17 @@ def by_tasks(
 ) -> np.ndarray:
     """Apply `job` to X a few rows at a time, and join the results."""
     count = count_rows(X)
-    if count <= 64:
-        return job(X)
-    most = min(
-        TASK_ENTRIES // outputs, rows_holding(X, TASK_ENTRIES) if hasattr(X, "size") else count
-    )
-    most = max(most // 64, 1) * 64
+    most = rows_holding(X, TASK_ENTRIES) if hasattr(X, "size") else TASK_ENTRIES
+    most = max(min(most, TASK_ENTRIES // outputs) // 64, 1) * 64
+    # A task spends a quarter of a millisecond in Python, so these are longer than a team's usual.
+    time = min(count * row_cost, max(count * row_cost / 4, 1e6))
     spans = [
         (first, min(first + most, end))
-        for begin, end in team.split(count, count * row_cost, 64)
+        for begin, end in team.split(count, time, 64)
         for first in range(begin, end, most)
     ]
     if len(spans) <= 1:
-        return job(X)
+        return job(X[:count] if hasattr(type(X), "is_spread") else X)
     results: dict[tuple[int, int], np.ndarray] = {}
     team.run(lambda span: results.update({span: job(take_rows(X, slice(*span)))}), spans)
     return np.concatenate([results.pop(span) for span in spans])
@@ -146,18 +144,21 @@ class Expansion:
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), self._definition
 
+    def _gram(self, team: Team, may_narrow: bool) -> Gram:
+        return self._gram_type.of(self._kernel, self.vectors, team, may_narrow=may_narrow)
+
     def prepare(self, team: Team) -> Pass:
         """Do ahead of time what the first evaluation would. Returns the exact pass."""
         with self._lock:
             if self._exact is None:
-                may_cut = self._may_cut
-                gram = self._gram_type.of(self._kernel, self.vectors, team, may_narrow=may_cut)
+                gram = self._gram(team, may_narrow=self._may_cut)
                 exact = make_pass(gram.widened(), self._weights)
-                self._short_cuts = self._try_short_cuts(gram, exact) if may_cut else None
+                self._short_cuts = self._try_short_cuts(gram, exact) if self._may_cut else None
                 self._exact = exact
             return self._exact
 
     def _short_cut(self, rows: int, team: Team, is_choice: bool) -> ShortCut | None:
+        """The quickest that is accurate enough. A small model tries them only for many choices."""
         exact = self.prepare(team)
         if not (is_choice or self._may_cut):
             return None
@@ -165,7 +166,7 @@ class Expansion:
         if is_choice and is_long and count_rows(self.vectors) >= SAMPLE // 4:
             with self._lock:
                 if self._short_cuts is None:
-                    gram = self._gram_type.of(self._kernel, self.vectors, team, may_narrow=True)
+                    gram = self._gram(team, may_narrow=True)
                     self._short_cuts = self._try_short_cuts(gram, exact)
         allowed = max(self._tolerance, LARGEST_ERROR_FOR_CHOICES * is_choice)
         return next((each for each in self._short_cuts or () if each.error <= allowed), None)
