@@ -1,25 +1,16 @@
-"""Times one library on one workload, in a process of its own.
+"""Each library's model for a workload, and the data in the form that it is fastest on."""
 
-    python contenders.py LIBRARY WORKLOAD.pickle RESULT.json REPEATS PATIENCE
-
-A peer whose first fit outlasts PATIENCE seconds is stopped, and leaves no result.
-"""
-
-import faulthandler
 import importlib
-import json
+import importlib.util
 import os
-import pickle
-import sys
-import time
-import warnings
-from pathlib import Path
+from functools import partial
 from typing import Any
 
-import exactness
 import numpy as np
 from scipy import sparse
-from sklearn.metrics import accuracy_score, log_loss, r2_score
+from sklearn.metrics.pairwise import PAIRWISE_KERNEL_FUNCTIONS
+from sklearn.multiclass import OneVsRestClassifier
+from workloads import Split, Workload
 
 OURS = "widemargin"
 MODULES = {
@@ -30,16 +21,22 @@ MODULES = {
     "scikit-learn": "sklearn.svm",
 }
 WIDEST_DENSE = 1000  # Kernel peers are faster on narrower sparse data when it is made dense.
-LONG_ENOUGH = 10  # seconds of fitting after which no repeat is started
-SHORT = 0.5  # seconds that are filled with repeats, however many were asked for
+# Our kernel objects that peers can take only as functions, by scikit-learn's names for them.
+OBJECTS = {"laplacian": "Laplacian", "chi2": "ChiSquared"}
 
 
-def peers_of(estimator: str) -> list[str]:
-    """The likeliest to be fastest first, since its time limits the others'."""
-    if estimator == "LinearSVC":
-        return ["LIBLINEAR", "Snap ML", "scikit-learn"]
-    has_intelex = estimator in ("SVC", "NuSVC", "SVR", "NuSVR")
-    return ["intelex", "scikit-learn"] if has_intelex else ["scikit-learn"]
+def peers_of(workload: Workload) -> list[str]:
+    """Those that are installed. The likeliest to be fastest is first, since its time limits the
+    others'."""
+    if workload.is_alone:
+        return []
+    peers = []
+    if workload.estimator == "LinearSVC":
+        peers = ["LIBLINEAR", "Snap ML"]
+    elif workload.estimator in ("SVC", "NuSVC", "SVR", "NuSVR"):
+        peers = ["intelex"] * (workload.parameters.get("kernel") not in (*OBJECTS, "precomputed"))
+    peers = [each for each in peers if importlib.util.find_spec(MODULES[each].partition(".")[0])]
+    return [*peers, "scikit-learn"]
 
 
 class Liblinear:
@@ -58,72 +55,45 @@ class Liblinear:
         return self.classes[np.array(chosen, int)]
 
 
-def prepare(
-    library: str, estimator: str, parameters: dict[str, Any], data: tuple
-) -> tuple[Any, tuple]:
-    """The model, and the data in the form that this library is fastest on."""
+def _ours(module: Any, workload: Workload) -> Any:
+    parameters = dict(workload.parameters)
+    if name := OBJECTS.get(parameters.get("kernel", "")):
+        kernels = importlib.import_module("widemargin.kernels")
+        parameters["kernel"] = getattr(kernels, name)(parameters["gamma"])
+    return getattr(module, workload.estimator)(**parameters)
+
+
+def _kernel_peer(module: Any, workload: Workload) -> Any:
+    parameters = {**workload.parameters, "cache_size": 2000}
+    if parameters.get("kernel") in OBJECTS:
+        function = PAIRWISE_KERNEL_FUNCTIONS[parameters["kernel"]]
+        parameters["kernel"] = partial(function, gamma=parameters["gamma"])
+    is_against_rest = parameters.pop("multiclass", "ovo") == "ovr"
+    # No peer has SVDD, which under RBF is the one-class machine.
+    model = getattr(module, workload.estimator.replace("SVDD", "OneClassSVM"))(**parameters)
+    return OneVsRestClassifier(model) if is_against_rest else model
+
+
+def prepare(library: str, workload: Workload, data: Split) -> tuple[Any, Split]:
     module, (X, y, X_test, y_test) = importlib.import_module(MODULES[library]), data
+    parameters, is_linear = workload.parameters, workload.estimator.startswith("Linear")
     if library == OURS:
-        return getattr(module, estimator)(**parameters), data
+        return _ours(module, workload), data
     if library == "LIBLINEAR":
         return Liblinear(module, X, y, parameters["C"]), data
-    if not estimator.startswith("Linear"):
-        parameters = {**parameters, "cache_size": 2000}
-        if sparse.issparse(X) and X.shape[1] <= WIDEST_DENSE:
-            X, X_test = X.toarray(), X_test.toarray()
+    if not is_linear and sparse.issparse(X) and X.shape[1] <= WIDEST_DENSE:
+        X, X_test = X.toarray(), X_test.toarray()
     if library != "scikit-learn":
-        X, X_test = X.astype(np.float32), X_test.astype(np.float32)
+        X, X_test = (
+            each.astype(np.float32) if sparse.issparse(X) else np.array(each, np.float32, order="C")
+            for each in (X, X_test)
+        )
     if library == "Snap ML":
         options = {"loss": "squared_hinge", "fit_intercept": True, "n_jobs": os.cpu_count()}
         model = module.SupportVectorMachine(regularizer=1 / parameters["C"], **options)
         y, y_test = (np.searchsorted(np.unique(y), each) for each in (y, y_test))
-    else:  # No peer has SVDD, which under RBF is the one-class machine.
-        model = getattr(module, "OneClassSVM" if estimator == "SVDD" else estimator)(**parameters)
+    elif is_linear:
+        model = getattr(module, workload.estimator)(**parameters)
+    else:
+        model = _kernel_peer(module, workload)
     return model, (X, y, X_test, y_test)
-
-
-def _timed(call: Any, *arguments: Any) -> tuple[float, Any]:
-    started = time.perf_counter()
-    result = call(*arguments)
-    return time.perf_counter() - started, result
-
-
-def measure(library: str, path: Path, repeats: int, patience: float) -> dict[str, float]:
-    estimator, parameters, data = pickle.loads(path.read_bytes())
-    model, (X, y, X_test, y_test) = prepare(library, estimator, parameters, data)
-    predict = "predict_proba" if parameters.get("probability") else "predict"
-    if library == OURS:  # Compilation is timed on its own.
-        model.fit(X, y)
-        getattr(model, predict)(X_test)
-    else:
-        faulthandler.dump_traceback_later(patience, exit=True)
-    fits, predictions = [], []
-    while sum(fits) < SHORT or (len(fits) < repeats and sum(fits) < LONG_ENOUGH):
-        fits.append(_timed(model.fit, X, y)[0])
-        faulthandler.cancel_dump_traceback_later()
-        seconds, predicted = _timed(getattr(model, predict), X_test)
-        predictions.append(seconds)
-
-    result = {"fit": min(fits), "predict": min(predictions)}
-    if predict == "predict_proba":
-        result["score"] = -log_loss(y_test, predicted)
-    elif estimator.endswith(("SVC", "SVR")):
-        result["score"] = (accuracy_score if estimator.endswith("SVC") else r2_score)(
-            y_test, predicted
-        )
-    else:
-        result["score"] = np.mean(predicted > 0)
-    if estimator.startswith("Linear") and library in (OURS, "scikit-learn"):
-        result["objective"] = exactness.primal_objective(model, X, y)
-    elif library == OURS:
-        result["gap"] = exactness.kkt_gap(model, X, y)
-    return {name: float(value) for name, value in result.items()}
-
-
-if __name__ == "__main__":
-    library, workload, output, repeats, patience = sys.argv[1:]
-    if library != OURS:
-        warnings.simplefilter("ignore")
-    Path(output).write_text(
-        json.dumps(measure(library, Path(workload), int(repeats), float(patience)))
-    )

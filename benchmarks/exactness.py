@@ -19,15 +19,17 @@ def as_array(matrix: Any) -> np.ndarray:
     return matrix.toarray() if sparse.issparse(matrix) else np.asarray(matrix)
 
 
-def reference_kernel(model: Any, X: Any) -> KernelFunction:
+def reference_kernel(model: Any, X: Any, name: str | None = None) -> KernelFunction:
+    """`name` is scikit-learn's, by default the model's."""
     gamma = model.gamma
     if gamma == "scale":
         variance = X.multiply(X).mean() - X.mean() ** 2 if sparse.issparse(X) else X.var()
         gamma = 1 / (X.shape[1] * variance)
     elif gamma == "auto":
         gamma = 1 / X.shape[1]
+    name = name or model.kernel
     parameters = {"gamma": gamma, "degree": model.degree, "coef0": model.coef0}
-    return lambda A, B: pairwise_kernels(A, B, model.kernel, filter_params=True, **parameters)
+    return lambda A, B: pairwise_kernels(A, B, name, filter_params=True, **parameters)
 
 
 def kernel_sums(kernel: KernelFunction, X: Any, vectors: Any, weights: np.ndarray) -> np.ndarray:

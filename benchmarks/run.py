@@ -5,61 +5,81 @@ python benchmarks/run.py --data FOLDER    the public data sets; see docs/speed.m
 """
 
 import argparse
-import importlib.util
-import json
 import math
 import pickle
 import statistics
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from contenders import MODULES, OURS, peers_of
+import limits
+from contenders import OURS, peers_of
+from kernel_workloads import KERNEL
 from startup import report_startup
-from workloads import GENERATED, PUBLIC, Workload
-
-Result = dict[str, float]
+from timing import Result, contend
+from workloads import FULL, PUBLIC, Workload
 
 LARGEST_GAP = 1.1e-3
 LARGEST_SCORE_LOSS = 0.003
 LARGEST_EXCESS = 1.001  # of a linear objective over scikit-learn's
+LEAST_PATIENCE = 3  # seconds
 
-
-def _contend(library: str, folder: Path, repeats: int, patience: float) -> Result | None:
-    output, script = folder / f"{library}.json", Path(__file__).with_name("contenders.py")
-    arguments = [script, library, folder / "workload.pickle", output, repeats, patience]
-    run = subprocess.run([sys.executable, *map(str, arguments)], capture_output=True, text=True)
-    if run.returncode and "Timeout" not in run.stderr:
-        raise RuntimeError(f"{library} failed:\n{run.stderr}")
-    return json.loads(output.read_text()) if output.exists() else None
+HEADINGS = [
+    *("Workload", "Fit, s", "Fastest peer, s", "Ratio", "Predict, s", "Ratio", "One row"),
+    *("Score", "Peer's", "Accuracy", "Entries", "ns each", "Floor"),
+]
 
 
 def race(workload: Workload, data: Path, repeats: int) -> tuple[Result, dict[str, Result]]:
-    with tempfile.TemporaryDirectory() as name:
-        folder, peers = Path(name), {}
-        content = workload.estimator, workload.parameters, workload.load(data)
-        (folder / "workload.pickle").write_bytes(pickle.dumps(content))
-        ours = _contend(OURS, folder, repeats, 0)
-        for library in peers_of(workload.estimator):
-            if not importlib.util.find_spec(MODULES[library].partition(".")[0]):
-                continue
+    with tempfile.TemporaryDirectory() as folder:
+        path, peers = Path(folder, "data.pickle"), {}
+        path.write_bytes(pickle.dumps(workload.load(data)))
+        ours = contend(OURS, workload, path, repeats, None)
+        for library in peers_of(workload):
             # A peer well behind another cannot matter, unless it sets the objective.
             best = min((each["fit"] for each in peers.values()), default=math.inf)
             is_needed = workload.estimator.startswith("Linear") and library == "scikit-learn"
-            patience = 3600 if is_needed else min(max(1.3 * best, 3), 3600)
-            if result := _contend(library, folder, repeats, patience):
+            patience = None if is_needed or not peers else max(1.3 * best, LEAST_PATIENCE)
+            if result := contend(library, workload, path, repeats, patience):
                 peers[library] = result
     assert ours
     return ours, peers
 
 
-def accuracy(ours: Result, peers: dict[str, Result], fastest: str) -> tuple[str, bool]:
+def accuracy(ours: Result, peers: dict[str, Result], peer_score: float) -> tuple[str, bool]:
     if "gap" in ours:
-        is_as_good = ours["score"] >= peers[fastest]["score"] - LARGEST_SCORE_LOSS
+        is_as_good = ours["score"] >= peer_score - LARGEST_SCORE_LOSS
         return f"gap {ours['gap']:.5f}", ours["gap"] <= LARGEST_GAP and is_as_good
     excess = ours["objective"] / peers["scikit-learn"]["objective"]
     return f"objective {excess - 1:+.4%}", excess <= LARGEST_EXCESS
+
+
+def _work(ours: Result) -> list[str]:
+    """Kernel values computed over those needed, the fit's time for each, and a bare product's."""
+    if not ours.get("entries"):
+        return [""] * 3
+    floor = 2e9 * ours["depth"] / limits.product_rate()
+    each = 1e9 * ours["fit"] / ours["entries"]
+    return [f"{ours['entries'] / ours['needed']:.2f}", f"{each:.3g}", f"{floor:.2g}"]
+
+
+def cells(ours: Result, peers: dict[str, Result]) -> tuple[list[str], bool]:
+    """A line of the table after its name, and whether the fit was accurate enough to count."""
+
+    def ratio(measure: str) -> str:
+        seconds = [each[measure] for each in peers.values() if measure in each]
+        return f"{min(seconds) / ours[measure]:.1f}x" if seconds else ""
+
+    fastest = min(peers, key=lambda library: peers[library]["fit"], default=None)
+    note, counts = accuracy(ours, peers, peers[fastest]["score"] if fastest else -math.inf)
+    peer = f"{fastest} {peers[fastest]['fit']:.3g}" if fastest else ""
+    return [
+        *(f"{ours['fit']:.3g}", peer, ratio("fit")),
+        *(f"{ours['predict']:.3g}", ratio("predict"), ratio("row")),
+        *(f"{ours['score']:.4f}", f"{peers[fastest]['score']:.4f}" if fastest else ""),
+        note if counts else f"{note}: DOES NOT COUNT",
+        *_work(ours),
+    ], counts
 
 
 def main() -> int:
@@ -70,41 +90,30 @@ def main() -> int:
     parser.add_argument("--only", nargs="+", metavar="NAME", help="workloads to run, or 'startup'")
     parser.add_argument("--repeats", type=int, default=3, help="runs of which the best counts")
     options = parser.parse_args()
-    workloads = PUBLIC if options.data else GENERATED
-    names = options.only or [*workloads, "startup"]
+    usual = PUBLIC if options.data else KERNEL
+    workloads = usual | FULL if options.data else usual
+    names = options.only or [*usual, "startup"]
     if unknown := set(names) - {*workloads, "startup"}:
         parser.error(
             f"no workload is named {', '.join(unknown)}; choose from {', '.join(workloads)}"
         )
 
-    headings = "Fit, s | Fastest peer, s | Ratio | Predict, s | Ratio | Score | Peer's | Accuracy"
-    print(f"| Workload | {headings} |")
-    print("|---|--:|--:|--:|--:|--:|--:|--:|---|")
-    svc_ratios, all_count = [], True
+    print(f"Product rate: {limits.product_rate() / 1e9:.0f} GFLOP/s\n")
+    print(f"| {' | '.join(HEADINGS)} |\n|---|{'--:|' * (len(HEADINGS) - 1)}")
+    ratios, notes, all_count = [], [], True
     for name in (name for name in names if name != "startup"):
         workload = workloads[name]
         ours, peers = race(workload, options.data, options.repeats)
-        fastest = min(peers, key=lambda library: peers[library]["fit"])
-        ratio = peers[fastest]["fit"] / ours["fit"]
-        predict_ratio = min(each["predict"] for each in peers.values()) / ours["predict"]
-        note, counts = accuracy(ours, peers, fastest)
+        line, counts = cells(ours, peers)
         all_count &= counts
-        if workload.estimator == "SVC" and not workload.parameters.get("probability"):
-            svc_ratios.append(ratio)
-        cells = [
-            *(
-                name,
-                f"{ours['fit']:.3g}",
-                f"{fastest} {peers[fastest]['fit']:.3g}",
-                f"{ratio:.1f}x",
-            ),
-            *(f"{ours['predict']:.3g}", f"{predict_ratio:.1f}x"),
-            *(f"{ours['score']:.4f}", f"{peers[fastest]['score']:.4f}"),
-            note if counts else f"{note}: DOES NOT COUNT",
-        ]
-        print(f"| {' | '.join(cells)} |", flush=True)
-    if svc_ratios:
-        print(f"\nSVC fits, geometric mean: {statistics.geometric_mean(svc_ratios):.1f}x")
+        print(f"| {' | '.join([name, *line])} |", flush=True)
+        if name in FULL:
+            notes.append(f"{name}: at most {ours['memory'] / 1e9:.1f} GB in the process")
+        elif "gap" in ours:
+            ratios.append(min(each["fit"] for each in peers.values()) / ours["fit"])
+    if ratios:
+        notes.append(f"Kernel fits, geometric mean: {statistics.geometric_mean(ratios):.1f}x")
+    print("", *notes, sep="\n")
     if "startup" in names:
         report_startup()
     return 0 if all_count else 1

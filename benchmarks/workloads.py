@@ -2,7 +2,7 @@
 
 import tarfile
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -24,6 +24,10 @@ class Workload:
     load: Callable[[Path], Split]
     estimator: str = "SVC"
     parameters: dict[str, Any] = field(default_factory=dict)
+    grid: dict[str, list[Any]] | None = None  # to search with `GridSearchCV(n_jobs=2)`
+    environment: dict[str, str] = field(default_factory=dict)
+    has_one_core: bool = False
+    is_alone: bool = False  # No peer would finish.
 
 
 def split(X: Any, y: np.ndarray, rows: int, shuffle: bool = True) -> Split:
@@ -162,13 +166,8 @@ PUBLIC = {
     "casp-linearsvr": machine("LinearSVR", partial(casp, 30_000), C=1),
 }
 
-GENERATED = {
-    "small": svc(partial(clouds, 200, 10, 2, 0.05)),
-    "narrow": svc(partial(clouds, 20_000, 8, 2, 0.05), C=10),
-    "wide": svc(partial(clouds, 6_000, 400, 2, 0.01)),
-    "ten-classes": svc(partial(clouds, 10_000, 20, 10, 0.01), C=10),
-    "sparse-text": svc(partial(words, 6_000, 50_000, 100), C=4, gamma=0.5),
-    "regression": machine("SVR", partial(hills, 10_000, 10), C=10),
-    "novelty": machine("OneClassSVM", partial(clouds, 20_000, 8, 2, 0.0), nu=0.1),
-    "linear": machine("LinearSVC", partial(clouds, 200_000, 50, 2, 0.05), C=1),
+# These take many minutes, so they run only when named.
+FULL = {
+    "mnist-60k": replace(PUBLIC["mnist-20k"], load=partial(mnist, 60_000, False)),
+    "covtype-500k": replace(PUBLIC["covtype-50k"], load=partial(covtype, 500_000), is_alone=True),
 }

@@ -13,11 +13,12 @@ from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
 
 from widemargin.estimators import calibration
+from widemargin.estimators.binary_problems import BinaryProblems
 from widemargin.estimators.callbacks import fit_task
 from widemargin.estimators.cluster import by_blocks, computing
 from widemargin.estimators.device import accepts_cupy
 from widemargin.estimators.machine import KernelMachine, Plan
-from widemargin.estimators.multiclass import OneVsRest, Splitter, make_scheme
+from widemargin.estimators.multiclass import OneVsRest, make_scheme
 from widemargin.estimators.training import Training
 from widemargin.estimators.validation import check_labels
 from widemargin.solvers.smo.problem import Problem, Solution
@@ -84,15 +85,10 @@ class KernelClassifier(ClassifierMixin, KernelMachine, ABC):
             must_merge=must_merge or is_calibrated,
             row_share=sides.sum(axis=1).mean() / totals.sum(),
         )
-        split = Splitter(scheme, training.copies.rows, labels.numbers)
+        problems = BinaryProblems(scheme, training.copies, labels.numbers, self._unit)
 
         def make(output: int) -> Problem:
-            segments, is_positive = split(output)
-            rows, signs = np.concatenate(segments), np.where(is_positive, 1.0, -1.0)[None]
-            bounds = signs * (self._unit * training.copies.weights[rows])
-            lower, upper = np.minimum(bounds, 0), np.maximum(bounds, 0)
-            problem = Problem(segments, signs, lower, upper, self.tol, keeps_scores=is_calibrated)
-            return self._formulate(problem)
+            return self._formulate(problems.make(output, self.tol, is_calibrated))
 
         def finish(solutions: list[Solution]) -> None:
             readings = list(map(self._read, solutions, sides))

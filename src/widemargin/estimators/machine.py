@@ -145,7 +145,7 @@ class KernelMachine(CallbackSupportMixin, BaseEstimator, ABC):
         """
         training.release()
         X, kernel, count = training.X, training.kernel, len(solutions)
-        values = np.concatenate([each.coefficients.sum(axis=0) for each in solutions])
+        values = np.concatenate([each.coefficients for each in solutions], axis=1).sum(axis=0)
         used = np.arange(len(values)) if self._keeps_zeros else values.nonzero()[0]
         rows, values = np.concatenate([each.rows for each in solutions])[used], values[used]
         outputs = np.repeat(np.arange(count), [len(each.rows) for each in solutions])[used]

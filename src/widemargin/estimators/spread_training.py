@@ -10,7 +10,7 @@ import numpy as np
 from dask import delayed
 from distributed import get_worker
 
-from widemargin.estimators.training import SMALL, Training
+from widemargin.estimators.training import Training, is_small
 from widemargin.kernels.functions import Linear
 from widemargin.kernels.gram import Gram, Source
 from widemargin.kernels.spread import SpreadGram
@@ -28,7 +28,7 @@ def _solve_alone(X: Any, message: Message) -> Solution:
     """On a worker, with only the problem's own rows."""
     kernel, problem, budget, limits, end = message.content
     rows, threads = X.shape[0], get_worker().state.nthreads
-    gram = Gram.of(kernel, X, Team(1), may_narrow=rows > SMALL)  # Dask gives a task one thread.
+    gram = Gram.of(kernel, X, Team(1), may_narrow=not is_small(X))  # Dask gives a task one thread.
     budget = worker_budget(budget)
     backend = CpuBackend(gram, RowCache(budget and budget / threads, rows, is_shared=False))
     places = np.argsort(np.argsort(problem.rows)).astype(np.uint32)

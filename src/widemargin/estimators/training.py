@@ -27,7 +27,7 @@ from widemargin.solvers.smo.problem import Outcome, Problem, Solution
 from widemargin.solvers.smo.rounds import Limits
 from widemargin.solvers.smo.whole import WholeMatrices
 
-SMALL = 2048  # Up to this many rows, float32 and merging copies save less than they cost.
+SMALL_ROWS, SMALL_PRODUCT = 2048, 1e8  # and multiplications in the whole kernel matrix
 KEEPING_COST = 4.0  # nanoseconds for a kernel value, above which reading it back is quicker
 KEPT_SHARE = 0.75  # of the cache, for whole matrices
 
@@ -45,6 +45,12 @@ def make_kernel(estimator: Any, X: Any, weights: np.ndarray) -> Source:
             "sigmoid": lambda: Sigmoid(gamma, estimator.coef0),
         }[kernel]()
     return kernel.resolved(X, weights) if isinstance(kernel, Kernel) else Function(kernel)
+
+
+def is_small(X: Any) -> bool:
+    """Whether float32 and merging copies would save less than they cost."""
+    rows = count_rows(X)
+    return rows <= SMALL_ROWS and rows * getattr(X, "size", 0) <= SMALL_PRODUCT
 
 
 def watching(title: str, count: int, is_verbose: bool) -> AbstractContextManager[Any]:
@@ -94,7 +100,7 @@ class Training:
             time.monotonic() + (estimator.max_time or math.inf),
             estimator.shrinking,
         )
-        kernel, self.is_small = estimator._make_kernel(X, weights), count_rows(X) <= SMALL
+        kernel, self.is_small = estimator._make_kernel(X, weights), is_small(X)
         is_comparable = isinstance(kernel, Kernel) and not is_spread(X)
         may_merge = is_comparable and (must_merge or not self.is_small)
         self.keys, self.costs = keys, costs

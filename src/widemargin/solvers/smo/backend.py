@@ -93,6 +93,15 @@ class Backend(Protocol):
 
     def attempt(self, problem: Problem) -> Solution | None:
         """A short cut for one of many problems on the same rows. It may leave it unsolved."""
+        return None
+
+    def is_small(self, variables: int) -> bool:
+        """Whether a problem of this size is one for `attempt_small`."""
+        return False
+
+    def attempt_small(self, problems: Sequence[Problem], max_steps: float) -> list[Solution]:
+        """A short cut for many small problems at once. It may leave some unsolved."""
+        raise NotImplementedError
 
     def run(self, start: Callable[[int], Iterator[None]], numbers: Sequence[int]) -> None:
         """Exhaust `start(number)` for each number. Each yields between its rounds."""

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from widemargin.kernels.evaluator import padded
 from widemargin.runtime.compiled import compiled, counter, inlined
 from widemargin.runtime.scratch import scratch
 from widemargin.runtime.simd import (
@@ -25,6 +26,7 @@ from widemargin.runtime.simd import (
 from widemargin.solvers.smo.problem import ROUNDING
 
 STEP = 64  # bytes handled at a time
+STEPS_PER_VARIABLE = 40  # A block that needs more is ill-conditioned.
 OVERSHOOT = 1.35  # Once steps zigzag, going past each optimum saves about a sixth of them.
 # Lines of the work array. Each group then has two of barriers, so that searches need no branch:
 # about 0 where a variable can rise (or fall), and infinity where it cannot.
@@ -44,6 +46,17 @@ class Block(NamedTuple):
     lower: np.ndarray
     upper: np.ndarray
     group: np.ndarray
+
+
+def blank_matrix(name: str, size: int, dtype: type) -> np.ndarray:
+    """The thread's scratch of that name, shaped for a block."""
+    # An odd number of cache lines to a row keeps a column from crowding into one cache set.
+    line = padded(size, dtype) + 64 // np.dtype(dtype).itemsize
+    return scratch(name, size * line, dtype).reshape(size, line)
+
+
+def enough_steps(size: int) -> int:
+    return STEPS_PER_VARIABLE * max(size, 250)
 
 
 @inlined

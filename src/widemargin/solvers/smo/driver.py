@@ -15,6 +15,8 @@ Observer = Callable[[int, float, float, bool], None]
 # Yields problems, and is sent the solution of each, from which the next may start.
 Path = Generator[Problem, Solution, None]
 
+MOST_AHEAD = 1 << 17  # variables of the problems that are made ahead of their turn
+
 
 def follow(count: int, path: Callable[[int], Path], backend: Backend, limits: Limits) -> None:
     """Solve the problems of `count` paths. Those of one path have the same `segments`."""
@@ -41,6 +43,30 @@ def _next(problems: Path, solution: Any) -> Problem | None:
         return None
 
 
+def _attempt_small(
+    count: int, make: Callable[[int], Problem], backend: Backend, limits: Limits
+) -> tuple[dict[int, Solution], dict[int, Problem]]:
+    """The small problems' solutions, and the large problems that were made in looking for them."""
+    solutions: dict[int, Solution] = {}
+    small: dict[int, Problem] = {}
+    large: dict[int, Problem] = {}
+    small_size = large_size = 0
+    for number in range(count):
+        problem = make(number)
+        if backend.is_small(size := problem.target.size):
+            small[number], small_size = problem, small_size + size
+        else:
+            large[number], large_size = problem, large_size + size
+        is_last = number == count - 1 or large_size > MOST_AHEAD
+        if small and (is_last or small_size > MOST_AHEAD):
+            done = backend.attempt_small(list(small.values()), limits.steps)
+            solutions.update(zip(small, done, strict=True))
+            small, small_size = {}, 0
+        if is_last:
+            break
+    return solutions, large
+
+
 def solve(
     count: int,
     make: Callable[[int], Problem],
@@ -48,12 +74,18 @@ def solve(
     limits: Limits,
     observe: Observer | None = None,
 ) -> list[Solution]:
-    """Solve `count` problems over one store of rows. Each is made only when its turn comes."""
-    solutions: dict[int, Solution] = {}
+    """Solve `count` problems of one form over one store of rows. Few are made at a time."""
+    solutions, made = _attempt_small(count, make, backend, limits)
+    solved = {each for each, solution in solutions.items() if solution.outcome is Outcome.SOLVED}
+    if observe:
+        for number in solved:
+            observe(number, solutions[number].gap, make(number).tolerance, True)
+    if len(solved) == count:
+        return list(solutions.values())
     behind: dict[int, int] = {}  # how many problems are still to start, this one included
 
     def start(number: int) -> Iterator[None]:
-        problem, own = make(number), limits
+        problem, own = made.pop(number, None) or make(number), limits
         if limits.deadline < math.inf:
             # Each gets its share of the time, so that all have a usable solution at the end.
             now, share = time.monotonic(), min(backend.lanes / behind[number], 1)
@@ -74,7 +106,7 @@ def solve(
         behind.update(zip(numbers, range(len(numbers), 0, -1), strict=True))
         backend.run(start, numbers)
 
-    run_all(range(count))
+    run_all([each for each in range(count) if each not in solved])
     cut_short = [
         each for each in sorted(solutions) if solutions[each].outcome is Outcome.OUT_OF_TIME
     ]

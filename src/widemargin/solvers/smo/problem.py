@@ -30,7 +30,8 @@ class Scores(NamedTuple):
         return Scores(factor * self.values, factor * self.noise, factor * self.doubt)
 
 
-@dataclass(frozen=True)
+# Neither a problem nor a solution is ever changed, but freezing would triple the time to make one.
+@dataclass
 class Problem:
     """Arrays have shape (variables per row, rows): regression has two variables to a row.
 
@@ -59,6 +60,9 @@ class Problem:
     @cached_property
     def group_numbers(self) -> np.ndarray:
         return np.zeros(self.target.shape, np.int8) if self.groups is None else self.groups
+
+    def tolerance_at(self, levels: Sequence[float]) -> float:
+        return self.tolerance * (min(max(self.divisor(levels), 0), 1) if self.divisor else 1)
 
     def varied(self, **changes: Any) -> "Problem":
         """`replace`, on the same rows and groups, in a tenth of its time."""
@@ -95,7 +99,7 @@ class Outcome(Enum):
     OUT_OF_PRECISION = "out of precision"
 
 
-@dataclass(frozen=True)
+@dataclass
 class Solution:
     """Only the rows that have a coefficient, so that a large batch stays small."""
 

@@ -8,6 +8,7 @@ import time
 from dataclasses import dataclass, replace
 
 from widemargin.solvers.smo.backend import Order, Survey, Workspace
+from widemargin.solvers.smo.block import enough_steps
 from widemargin.solvers.smo.problem import Outcome, Problem, Solution
 from widemargin.solvers.smo.stopping import Judge
 
@@ -21,7 +22,6 @@ WHOLE_REDUCTION = 1e-5  # and one of all awake rows to this, which float32 can s
 LOCAL_BLOCK, LOCAL_REDUCTION = 1024, 0.005
 TINY = 50  # rows, up to which two more digits take microseconds
 SURVEY_COST, SHRINK_COST = 10, 30  # nanoseconds for each awake row
-STEPS_PER_VARIABLE = 40  # A block that needs more is ill-conditioned.
 NEWTON_BUDGET = 200  # multiplications per entry of the block, at first
 
 
@@ -41,10 +41,6 @@ def block_size(survey: Survey, entry_cost: float, last_moved: float) -> int:
         size = min(size, max(3 * last_moved, smallest))
     is_nearly_all = survey.variables <= min(max(1.5 * size, 3 * smallest), LARGEST_BLOCK)
     return survey.variables if is_nearly_all else int(size)
-
-
-def _enough_steps(size: int) -> int:
-    return STEPS_PER_VARIABLE * max(size, 250)
 
 
 class Run:
@@ -116,7 +112,7 @@ class Run:
         if len(self._problem.rows) <= TINY:
             tolerance /= 100
         tolerance = max(tolerance, self._judge.floor / 2)
-        steps = int(min(_enough_steps(size), self._limits.steps - self._steps))
+        steps = int(min(enough_steps(size), self._limits.steps - self._steps))
         order = Order(size, tolerance, steps, self._newton_budget, self._limits.deadline, is_local)
         self._space.step(order)
         self._stepped_from = survey, size
@@ -126,7 +122,7 @@ class Run:
         self._steps, self._rounds = self._steps + done.steps, self._rounds + 1
         self._waste += survey.idle * (done.repeat_cost + SURVEY_COST)
         self._price, self._last_moved = done.restart_cost + SHRINK_COST, done.moved
-        if done.steps >= _enough_steps(size):
+        if done.steps >= enough_steps(size):
             self._newton_budget = max(4 * self._newton_budget, NEWTON_BUDGET * size * size)
         if self._newton_budget or not done.moved or self._rounds % 4 == 0:
             self._judge.watch(has_moved=done.moved > 0)

@@ -40,8 +40,7 @@ class Judge:
 
     def see(self, survey: Survey) -> None:
         self._gap, self._first_gap = survey.gap, self._first_gap or max(survey.gap, 1.0)
-        if divisor := self._problem.divisor:
-            self._tolerance = self._problem.tolerance * min(max(divisor(survey.levels), 0), 1)
+        self._tolerance = self._problem.tolerance_at(survey.levels)
 
     def start_afresh(self) -> None:
         """The next gap is not to be compared with earlier ones."""

@@ -15,10 +15,9 @@ from widemargin.kernels.gram import Gram
 from widemargin.kernels.stored import gather, replay, row_addresses
 from widemargin.runtime.compiled import compiled, counter, inlined
 from widemargin.runtime.scratch import Reserve, scratch
-from widemargin.solvers.smo.block import BARRIERS, Block, iterate, towards
+from widemargin.solvers.smo.block import BARRIERS, STEPS_PER_VARIABLE, Block, iterate, towards
 from widemargin.solvers.smo.problem import ROUNDING, Outcome, Problem, Scores, Solution, repair
 from widemargin.solvers.smo.rounding import rounding_unit
-from widemargin.solvers.smo.rounds import STEPS_PER_VARIABLE
 from widemargin.solvers.smo.selection import OVERLAP, Variables, measure, pick
 from widemargin.solvers.smo.stopping import AIM, HARMLESS
 

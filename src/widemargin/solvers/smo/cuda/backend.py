@@ -15,7 +15,7 @@ import numpy as np
 from widemargin.kernels.cuda.gram import CudaGram
 from widemargin.kernels.gram import Gram
 from widemargin.runtime.cuda import free_memory, turn
-from widemargin.solvers.smo.backend import Order, Round, Survey
+from widemargin.solvers.smo.backend import Backend, Order, Round, Survey
 from widemargin.solvers.smo.cache import RowCache
 from widemargin.solvers.smo.cpu import BlockMatrices, CpuWorkspace
 from widemargin.solvers.smo.cuda.block import CAPACITY
@@ -35,7 +35,7 @@ SURVEY_SPEEDUP = 10  # The driver prices a survey as on one core, so other costs
 MOVE_COST, ROW_MOVE_COST = 1e6, 40  # nanoseconds to bring a problem to the host and back
 
 
-class CudaBackend:
+class CudaBackend(Backend):
     """`budget` is the bytes that whole kernel matrices may take, and `problem_rows` typical."""
 
     def __init__(self, gram: Gram, budget: float | None, problem_rows: float) -> None:
@@ -60,9 +60,6 @@ class CudaBackend:
     def open(self, problem: Problem) -> "CudaWorkspace":
         assert self._batch
         return CudaWorkspace(problem, self._gram, self._batch)
-
-    def attempt(self, problem: Problem) -> None:
-        return None
 
     def run(self, start: Callable[[int], Iterator[None]], numbers: Sequence[int]) -> None:
         lanes, waiting = min(self.lanes, len(numbers)), map(start, numbers)

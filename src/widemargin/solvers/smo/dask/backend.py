@@ -34,6 +34,9 @@ class DaskBackend(CpuBackend):
     def attempt(self, problem: Problem) -> None:
         return None
 
+    def is_small(self, variables: float) -> bool:
+        return False
+
 
 class DaskWorkspace(CpuWorkspace):
     _gram: SpreadGram
