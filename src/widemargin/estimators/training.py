@@ -27,7 +27,7 @@ from widemargin.solvers.smo.problem import Outcome, Problem, Solution
 from widemargin.solvers.smo.rounds import Limits
 from widemargin.solvers.smo.whole import WholeMatrices
 
-SMALL_ROWS, SMALL_PRODUCT = 2048, 1e8  # and multiplications in the whole kernel matrix
+SMALL_ROWS, SMALL_PRODUCT = 1024, 1e8  # and multiplications in the whole kernel matrix
 KEEPING_COST = 4.0  # nanoseconds for a kernel value, above which reading it back is quicker
 KEPT_SHARE = 0.75  # of the cache, for whole matrices
 

@@ -15,17 +15,17 @@ from widemargin.kernels.stored import replay, row_addresses
 from widemargin.solvers.smo.backend import Order, Round, Survey
 from widemargin.solvers.smo.block import Block, blank_matrix, solve_by_smo
 from widemargin.solvers.smo.cache import RowCache
+from widemargin.solvers.smo.isolated import start_if_isolated
 from widemargin.solvers.smo.newton import solve_by_newton
 from widemargin.solvers.smo.problem import Problem, Scores, Solution, repair
 from widemargin.solvers.smo.rounding import Auditor, predict_noise
 from widemargin.solvers.smo.selection import Pulls, Variables
-from widemargin.solvers.smo.small import solve_small
+from widemargin.solvers.smo.small import fits, solve_small
 from widemargin.solvers.smo.updates import Updater
 from widemargin.solvers.smo.whole import MOST_ROWS, WholeMatrices
 
 FEWEST_TO_SHRINK = 512
 SMALLEST_APART = 5e5  # nanoseconds for a problem's kernel matrix
-LARGEST_SMALL = 2.7e6  # nanoseconds for a small problem's kernel values, both triangles counted
 SIGHT_SAMPLE, SIGHT_SHARE = 256, 0.98  # rows, and the share of their values in the nearest tenth
 MOST_NOISE = 16  # in inherited scores, as a multiple of what fresh ones would have
 MOST_DOUBT = 30  # and as a multiple of the tolerance
@@ -44,10 +44,10 @@ class CpuBackend:
         """Problems of few rows are mostly Python, so threads would only fight over the GIL."""
         self.gram, self.cache = gram, cache
         self.lanes = gram.team.threads if problem_rows**2 * gram.cost > SMALLEST_APART else 1
-        self._wide_cost = gram.evaluator.in_precision(np.float64).cost
         self._matrices, self._wholes = BlockMatrices(), wholes or WholeMatrices()
 
     def open(self, problem: Problem) -> "CpuWorkspace":
+        problem = start_if_isolated(problem, self.gram)
         return CpuWorkspace(problem, self.gram, self.cache, self._matrices)
 
     def attempt(self, problem: Problem) -> Solution | None:
@@ -57,8 +57,8 @@ class CpuBackend:
             return None
         return self._wholes.of(self.gram, problem).solve(problem)
 
-    def is_small(self, variables: float) -> bool:
-        return variables * variables * self._wide_cost <= LARGEST_SMALL
+    def is_small(self, variables: int) -> bool:
+        return fits(variables, self.gram.dtype)
 
     def attempt_small(self, problems: Sequence[Problem], max_steps: float) -> list[Solution]:
         return solve_small(self.gram, problems, max_steps)

@@ -17,7 +17,7 @@ class Judge:
     def __init__(self, space: Workspace, problem: Problem) -> None:
         self._space, self._problem, self._tolerance = space, problem, problem.tolerance
         self._aim = AIM
-        self._gap = self._best_gap = math.inf
+        self._gap = self._best_gap = self._doubt = math.inf
         self._first_gap = self._noise = 0.0
         self._refreshes = self._vain_looks = 0
         self._was_recomputed = False
@@ -76,10 +76,13 @@ class Judge:
         self._aim = min(1 - 1.1 * doubt / self._tolerance, 0.95 * self._aim)
 
     def _settle_float32(self) -> bool:
+        if self._gap + self._doubt <= self._tolerance:
+            return True
         doubt = math.inf if self.is_stuck else self._space.audit()
         if self._gap + doubt <= self._tolerance:
             return True
         if doubt < self._tolerance / 2:
+            self._doubt = 1.1 * doubt  # The few steps that remain change no error by much.
             self._aim_lower(doubt)
         elif doubt < math.inf and self._refreshes < MOST_REFRESHES:
             self._space.refresh()

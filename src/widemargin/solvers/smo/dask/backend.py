@@ -34,7 +34,7 @@ class DaskBackend(CpuBackend):
     def attempt(self, problem: Problem) -> None:
         return None
 
-    def is_small(self, variables: float) -> bool:
+    def is_small(self, variables: int) -> bool:
         return False
 
 
