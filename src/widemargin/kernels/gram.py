@@ -115,9 +115,9 @@ class Gram:
     def fill(self, rows: np.ndarray, out: np.ndarray, only: np.ndarray | None = None) -> None:
         """Write K[rows, rows], or `only` some rows of it, into `out`, in whole lines."""
         own = slice(None) if only is None else only
-        self._write(rows if only is None else rows[only], rows, row_addresses(out)[own])
+        self.write(rows if only is None else rows[only], rows, row_addresses(out)[own])
 
-    def _write(self, left: np.ndarray, rows: np.ndarray, addresses: np.ndarray) -> None:
+    def write(self, left: np.ndarray, rows: np.ndarray, addresses: np.ndarray) -> None:
         sweep = self.filler(left)
         time = len(left) * len(rows) * self.cost
         self.team.share(
@@ -135,7 +135,7 @@ class Gram:
     def strip(self, rows: np.ndarray, only: np.ndarray) -> np.ndarray:
         """K[rows[only], rows]"""
         out: np.ndarray = np.empty((len(only), padded(len(rows), self.dtype)), self.dtype)
-        self._write(rows[only], rows, row_addresses(out))
+        self.write(rows[only], rows, row_addresses(out))
         return out[:, : len(rows)]
 
     def variance(self, rows: np.ndarray, weights: np.ndarray) -> float:

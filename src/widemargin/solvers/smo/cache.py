@@ -14,11 +14,9 @@ from widemargin.kernels.gram import Gram
 from widemargin.kernels.stored import gather, replay
 from widemargin.runtime.memory import available_memory, total_memory
 from widemargin.runtime.scratch import aligned, scratch
-from widemargin.solvers.smo.mirroring import MIRROR_COST, fill_rows
 
 REPLAY_COST = 0.4  # nanoseconds to read one float32 value back
 GATHER_COST = 3.0  # and one value far from the last
-SCATTER_COST = 1.0  # and to store one out of line
 SLAB = 64 << 20  # bytes asked of the system at a time, enough for it to use huge pages
 WIDEST_TASK = 512  # columns, which bounds the scratch for rows that find no room
 
@@ -97,6 +95,9 @@ class Shelf:
             del self._vacant[:count]
         return room
 
+    def cancel(self, room: np.ndarray) -> None:
+        self._vacant += room[room != 0].tolist()
+
 
 class KeptRows:
     """One problem's kernel rows against its awake rows, which come in `segments`.
@@ -122,20 +123,16 @@ class KeptRows:
         self._cache.return_pages([page for shelf in self._private for page in shelf.pages])
         self._private = []
 
-    def fetch(self, places: np.ndarray) -> None:
-        """Keep these rows now, if symmetry can spare much of the work. They are the awake rows'."""
-        if len(self._private) > 1 or self._shared[0]:
-            return
-        shelf, cost = self._private[0], self._gram.cost
-        if (
-            np.count_nonzero(shelf.addresses) * (cost - MIRROR_COST)
-            < len(self._rows) * SCATTER_COST
-        ):
-            return
-        new = np.unique(places[shelf.addresses[places] == 0])
-        shelf.addresses[new] = room = shelf.reserve(len(new))
-        if room.any():
-            fill_rows(self._gram, self._rows, shelf.addresses, new[room != 0])
+    def keep_all(self) -> None:
+        """Compute every row now, half by symmetry, if there is room. There must be one segment."""
+        (shelf,), gram = self._private, self._gram
+        missing = (shelf.addresses == 0).nonzero()[0]
+        room = shelf.reserve(len(missing))
+        if room.all():
+            shelf.addresses[missing] = room
+            gram.write(self._rows, self._rows, shelf.addresses)
+        else:
+            shelf.cancel(room)
 
     def _homes(self, places: np.ndarray) -> Iterator[list[tuple[Shelf, np.ndarray, np.ndarray]]]:
         """For each segment: its shelves, which of `places` belong on each, and under what keys."""

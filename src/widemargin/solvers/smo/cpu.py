@@ -171,6 +171,7 @@ class CpuWorkspace:
 
     def survey(self) -> Survey:
         self._pulls.measure()
+        self._updater.look_ahead(self._pulls)
         awake, idle = len(self._places), 0
         if awake > FEWEST_TO_SHRINK:
             self._is_busy = self._pulls.violates()

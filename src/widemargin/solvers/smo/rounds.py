@@ -7,7 +7,7 @@ import math
 import time
 from dataclasses import dataclass, replace
 
-from widemargin.solvers.smo.backend import Order, Round, Survey, Workspace
+from widemargin.solvers.smo.backend import Order, Survey, Workspace
 from widemargin.solvers.smo.block import enough_steps
 from widemargin.solvers.smo.problem import Outcome, Problem, Solution
 from widemargin.solvers.smo.stopping import Judge
@@ -20,8 +20,6 @@ WHOLE_REDUCTION = 1e-5  # and one of all awake rows to this, which float32 can s
 # Where no block holds the free variables and few of them interact, scattered ones take a step each
 # in a round. Neighbours take many, so a block of those is solved much further.
 LOCAL_BLOCK, LOCAL_REDUCTION = 1024, 0.005
-# Where few variables take a second step, they hardly interact, and a larger block gains nothing.
-PLAIN_STEPS, PLAIN_BLOCK = 0.7, 640
 TINY = 50  # rows, up to which two more digits take microseconds
 SURVEY_COST, SHRINK_COST = 10, 30  # nanoseconds for each awake row
 NEWTON_BUDGET = 200  # multiplications per entry of the block, at first
@@ -34,15 +32,13 @@ class Limits:
     shrinking: bool = True
 
 
-def block_size(survey: Survey, entry_cost: float, last: Round | None) -> int:
+def block_size(survey: Survey, entry_cost: float, last_moved: float) -> int:
     """Large enough to hide a round's overhead and to hold the free variables with room to spare,
     and small enough that its matrix costs little beside the update."""
     smallest = max(math.sqrt(2 * ROUND_COST / entry_cost), SMALLEST_BLOCK)
     size = min(max(survey.awake / 24, 2.5 * survey.free, smallest), LARGEST_BLOCK)
-    if last and survey.free > LARGEST_BLOCK:
-        size = min(size, max(3 * last.moved, smallest))  # No block holds them all anyway.
-    if last and last.steps < PLAIN_STEPS * last.moved:
-        size = min(size, max(survey.awake / 24, PLAIN_BLOCK))
+    if survey.free > LARGEST_BLOCK:  # No block holds them all, so one need hold only what moves.
+        size = min(size, max(3 * last_moved, smallest))
     is_nearly_all = survey.variables <= min(max(1.5 * size, 3 * smallest), LARGEST_BLOCK)
     return survey.variables if is_nearly_all else int(size)
 
@@ -55,8 +51,7 @@ class Run:
         self._judge, self._may_shrink = Judge(space, problem), limits.shrinking
         self.gap, self._rounds = math.inf, 0
         self._cut_short: Outcome | None = None
-        self._newton_budget = 0.0
-        self._last: Round | None = None
+        self._newton_budget, self._last_moved = 0.0, math.inf
         # Shrinking waits until idle rows have cost as much as it would (ski rental).
         self._waste = self._price = 0.0
         self._stepped_from: tuple[Survey, int] | None = None
@@ -107,7 +102,7 @@ class Run:
         return self._may_shrink and is_due and 4 * survey.idle > survey.awake
 
     def _step(self, survey: Survey) -> None:
-        size = block_size(survey, self._space.entry_cost, self._last)
+        size = block_size(survey, self._space.entry_cost, self._last_moved)
         is_thorough = size >= survey.variables or (self._newton_budget and 2 * survey.free < size)
         reduction = WHOLE_REDUCTION if is_thorough else BLOCK_REDUCTION
         is_crowded = survey.free > LARGEST_BLOCK and size > LOCAL_BLOCK / 2 and not is_thorough
@@ -126,7 +121,7 @@ class Run:
         done, self._stepped_from = self._space.last_round(), None
         self._steps, self._rounds = self._steps + done.steps, self._rounds + 1
         self._waste += survey.idle * (done.repeat_cost + SURVEY_COST)
-        self._price, self._last = done.restart_cost + SHRINK_COST, done
+        self._price, self._last_moved = done.restart_cost + SHRINK_COST, done.moved
         if done.steps >= enough_steps(size):
             self._newton_budget = max(4 * self._newton_budget, NEWTON_BUDGET * size * size)
         if self._newton_budget or not done.moved or self._rounds % 4 == 0:

@@ -122,6 +122,13 @@ class Pulls:
         """Whether each row has a variable that is part of a violating pair."""
         return np.asarray((self.values > -self.peaks[:, ::-1, None, None]).any(axis=(0, 1, 2)))
 
+    def past_level(self) -> np.ndarray:
+        """Whether each row has a variable that the gradient would move if the levels stayed."""
+        return np.asarray((self._excess() > 0).any(axis=(0, 1, 2)))
+
+    def _excess(self) -> np.ndarray:
+        return self.values - (self.levels[:, None] * [1, -1])[:, :, None, None]
+
     def slack(self) -> np.ndarray:
         """How far each row's gradient is from violating; negative if it does."""
         return -(self.values + self.peaks[:, ::-1, None, None]).max(axis=(0, 1, 2))
@@ -169,9 +176,8 @@ class Pulls:
 
     def choose_near(self, size: int, nearness: np.ndarray, bound_share: float) -> np.ndarray:
         """As `choose`, mostly the variables that may move on the rows of the most `nearness`."""
-        excess = self.values - (self.levels[:, None] * [1, -1])[:, :, None, None]
         reach = LOCAL_REACH * self.peaks.sum(axis=1).max()
-        near = np.flatnonzero(excess.max(axis=(0, 1)) > -reach)
+        near = np.flatnonzero(self._excess().max(axis=(0, 1)) > -reach)
         if len(near) > (count := int(LOCAL_SHARE * size)):
             near = near[np.argpartition(-nearness[near % len(nearness)], count)[:count]]
         return np.union1d(near, self.choose(size - len(near), near[:0], bound_share))
