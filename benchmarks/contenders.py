@@ -31,28 +31,43 @@ def peers_of(workload: Workload) -> list[str]:
     if workload.is_alone:
         return []
     peers = []
-    if workload.estimator == "LinearSVC":
-        peers = ["LIBLINEAR", "Snap ML"]
+    if workload.estimator.startswith("Linear"):
+        peers = ["LIBLINEAR", *["Snap ML"] * (_linear_solver(workload) in (1, 3))]
     elif workload.estimator in ("SVC", "NuSVC", "SVR", "NuSVR"):
         peers = ["intelex"] * (workload.parameters.get("kernel") not in (*OBJECTS, "precomputed"))
     peers = [each for each in peers if importlib.util.find_spec(MODULES[each].partition(".")[0])]
     return [*peers, "scikit-learn"]
 
 
-class Liblinear:
-    """`-s 1`, with its input converted ahead of the clock."""
+def _linear_solver(workload: Workload) -> int:
+    """LIBLINEAR's `-s` for this objective: the dual solver, where it has two."""
+    parameters = workload.parameters
+    if workload.estimator == "LinearSVR":
+        return 12 if parameters.get("loss", "").startswith("squared") else 13
+    if parameters.get("multi_class") == "crammer_singer":
+        return 4
+    return 5 if parameters.get("penalty") == "l1" else 3 if parameters.get("loss") == "hinge" else 1
 
-    def __init__(self, module: Any, X: Any, y: np.ndarray, C: float) -> None:
-        self.module, self.options = module, f"-s 1 -c {C} -B 1 -q"
-        self.classes, numbers = np.unique(y, return_inverse=True)
-        self.problem = module.problem(numbers, sparse.csr_matrix(X), bias=1)
+
+class Liblinear:
+    """With its input converted ahead of the clock."""
+
+    def __init__(self, module: Any, X: Any, y: np.ndarray, workload: Workload) -> None:
+        self.module, self.classes, parameters = module, None, workload.parameters
+        self.options = (
+            f"-s {_linear_solver(workload)} -c {parameters.get('C', 1)} "
+            f"-p {parameters.get('epsilon', 0)} -B 1 -q"
+        )
+        if workload.estimator == "LinearSVC":
+            self.classes, y = np.unique(y, return_inverse=True)
+        self.problem = module.problem(y, sparse.csr_matrix(X), bias=1)
 
     def fit(self, X: Any, y: np.ndarray) -> None:
         self.model = self.module.train(self.problem, self.options)
 
     def predict(self, X: Any) -> np.ndarray:
         chosen, _, _ = self.module.predict([], sparse.csr_matrix(X), self.model, "-q")
-        return self.classes[np.array(chosen, int)]
+        return np.array(chosen) if self.classes is None else self.classes[np.array(chosen, int)]
 
 
 def _ours(module: Any, workload: Workload) -> Any:
@@ -80,7 +95,7 @@ def prepare(library: str, workload: Workload, data: Split) -> tuple[Any, Split]:
     if library == OURS:
         return _ours(module, workload), data
     if library == "LIBLINEAR":
-        return Liblinear(module, X, y, parameters["C"]), data
+        return Liblinear(module, X, y, workload), data
     if not is_linear and sparse.issparse(X) and X.shape[1] <= WIDEST_DENSE:
         X, X_test = X.toarray(), X_test.toarray()
     if library != "scikit-learn":
@@ -89,8 +104,9 @@ def prepare(library: str, workload: Workload, data: Split) -> tuple[Any, Split]:
             for each in (X, X_test)
         )
     if library == "Snap ML":
-        options = {"loss": "squared_hinge", "fit_intercept": True, "n_jobs": os.cpu_count()}
-        model = module.SupportVectorMachine(regularizer=1 / parameters["C"], **options)
+        options = {"fit_intercept": True, "n_jobs": os.cpu_count()}
+        options["loss"] = parameters.get("loss", "squared_hinge")
+        model = module.SupportVectorMachine(regularizer=1 / parameters.get("C", 1), **options)
         y, y_test = (np.searchsorted(np.unique(y), each) for each in (y, y_test))
     elif is_linear:
         model = getattr(module, workload.estimator)(**parameters)

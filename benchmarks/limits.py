@@ -27,7 +27,7 @@ def product_rate() -> float:
 
 
 def depth(X: Any) -> float:
-    """The multiplications in one kernel value: the features, less those that are 0 in either row."""
+    """The multiplications that a kernel value needs: the features that are 0 in neither row."""
     counts = np.bincount(X.indices) if sparse.issparse(X) else np.count_nonzero(X, axis=0)
     return float(np.square(counts / X.shape[0]).sum())
 

@@ -15,6 +15,7 @@ from pathlib import Path
 import limits
 from contenders import OURS, peers_of
 from kernel_workloads import KERNEL
+from linear_workloads import LINEAR
 from startup import report_startup
 from timing import Result, contend
 from workloads import FULL, PUBLIC, Workload
@@ -90,7 +91,7 @@ def main() -> int:
     parser.add_argument("--only", nargs="+", metavar="NAME", help="workloads to run, or 'startup'")
     parser.add_argument("--repeats", type=int, default=3, help="runs of which the best counts")
     options = parser.parse_args()
-    usual = PUBLIC if options.data else KERNEL
+    usual = PUBLIC if options.data else KERNEL | LINEAR
     workloads = usual | FULL if options.data else usual
     names = options.only or [*usual, "startup"]
     if unknown := set(names) - {*workloads, "startup"}:

@@ -6,7 +6,7 @@ import pickle
 import time
 import warnings
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import nullcontext
 from dataclasses import replace
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -72,14 +72,11 @@ def _measure(
     fits, predictions, result = [], [], {}
     while sum(fits) < SHORT or (len(fits) < repeats and sum(fits) < LONG_ENOUGH):
         is_watched = library == OURS and not (fits or is_linear or workload.grid)
-        watch: AbstractContextManager[Any] = (
-            limits.watching(result) if is_watched else nullcontext()
-        )
-        with watch:
+        with limits.watching(result) if is_watched else nullcontext():
             fits.append(_timed(model.fit, X, y)[0])
         if len(fits) == 1:
             tell(None)
-        if sum(predictions) < SHORT or len(predictions) < repeats:
+        if sum(predictions) < (LONG_ENOUGH / 4 if len(predictions) < repeats else SHORT):
             seconds, predicted = _timed(getattr(model, predict), X_test)
             predictions.append(seconds)
     result |= {"fit": min(fits), "predict": min(predictions)}

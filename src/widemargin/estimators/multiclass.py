@@ -11,23 +11,6 @@ from widemargin.kernels.expansion import Weights
 LEAST_PROBABILITY = 1e-7
 
 
-class Splitter:
-    """Divides the training rows between the machines."""
-
-    def __init__(self, scheme: "Scheme", rows: np.ndarray, labels: np.ndarray) -> None:
-        self._scheme, self._rows, self._labels = scheme, rows, labels[rows]
-        if isinstance(scheme, OneVsOne):
-            self._segments = [rows[self._labels == each] for each in range(scheme.classes)]
-
-    def __call__(self, output: int) -> tuple[tuple[np.ndarray, ...], np.ndarray]:
-        """The segments of one machine's problem, and whether each of their rows is positive."""
-        if isinstance(self._scheme, OneVsRest):
-            return (self._rows,), self._labels == output
-        first = self._segments[self._scheme.firsts[output]]
-        second = self._segments[self._scheme.seconds[output]]
-        return (first, second), np.arange(len(first) + len(second)) < len(first)
-
-
 class OneVsOne:
     """A machine for each pair of classes, whose score is positive for the first."""
 

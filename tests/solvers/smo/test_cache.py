@@ -5,7 +5,7 @@ from numpy.testing import assert_array_equal
 from support import clouds
 
 from widemargin import SVC
-from widemargin.solvers.smo import cache
+from widemargin.solvers.smo import cache, updates
 
 
 @pytest.fixture
@@ -18,6 +18,7 @@ def computed(monkeypatch):
         return keep(self, left, weights, addresses, is_new, columns)
 
     monkeypatch.setattr(cache.KeptRows, "_sum", count)
+    monkeypatch.setattr(updates, "MOST", 1)  # Never the whole matrix at once.
     return counts
 
 
@@ -36,6 +37,23 @@ def test_neither_the_memory_available_nor_the_threads_change_a_bit(
     assert_array_equal(tight.dual_coef_, ample.dual_coef_)
     assert_array_equal(tight.intercept_, ample.intercept_)
     assert kkt_gap(tight, X, y) <= 1e-3
+
+
+def test_the_whole_matrix_is_kept_where_most_rows_move_and_changes_no_bit(monkeypatch):
+    kept, keep_all = [], cache.KeptRows.keep_all
+
+    def watch(self):
+        keep_all(self)
+        kept.append(self._private[0].addresses.all())
+
+    monkeypatch.setattr(cache.KeptRows, "keep_all", watch)
+    X, y = clouds(2600, 150, distance=0.5)
+    ample, tight = (SVC(cache_size=size).fit(X, y) for size in (200, 10))
+    assert kept == [True, False]
+    assert_array_equal(tight.dual_coef_, ample.dual_coef_)
+    assert kkt_gap(ample, X, y) <= 1e-3
+    SVC().fit(*clouds(2600, 150, distance=5))
+    assert len(kept) == 2
 
 
 def test_pairs_share_the_values_within_a_class(computed):

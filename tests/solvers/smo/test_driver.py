@@ -12,7 +12,7 @@ from widemargin import SVC, SVR, NuSVC
 from widemargin.kernels import RBF, Linear, Polynomial
 from widemargin.kernels.gram import Gram
 from widemargin.runtime.team import Team
-from widemargin.solvers.smo import driver, rounds
+from widemargin.solvers.smo import driver, rounds, small
 from widemargin.solvers.smo.block import Block
 from widemargin.solvers.smo.cache import RowCache
 from widemargin.solvers.smo.cpu import CpuBackend
@@ -63,10 +63,12 @@ def check_optimal(value, K, target, lower, upper, groups, sums):
         assert gap((target - K @ value)[own], value[own], lower[own], upper[own]) <= 1e-8
 
 
-@pytest.mark.parametrize("largest_block", [2048, 16])
+@pytest.mark.parametrize("largest_block", [None, 2048, 16])
 @pytest.mark.parametrize("seed", range(24))
 def test_the_optimum_of_any_problem(seed, largest_block, monkeypatch):
-    monkeypatch.setattr(rounds, "LARGEST_BLOCK", largest_block)
+    if largest_block:
+        monkeypatch.setattr(small, "LARGEST_MATRIX", 0)
+        monkeypatch.setattr(rounds, "LARGEST_BLOCK", largest_block)
     X, kernel, problem = random_problem(seed)
     (solution,) = solve(X, kernel, problem)
     assert solution.outcome is Outcome.SOLVED and solution.gap <= 1e-8

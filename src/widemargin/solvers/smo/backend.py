@@ -101,7 +101,7 @@ class Backend(Protocol):
 
     def attempt_small(self, problems: Sequence[Problem], max_steps: float) -> list[Solution]:
         """A short cut for many small problems at once. It may leave some unsolved."""
-        raise NotImplementedError
+        return []
 
     def run(self, start: Callable[[int], Iterator[None]], numbers: Sequence[int]) -> None:
         """Exhaust `start(number)` for each number. Each yields between its rounds."""

@@ -26,6 +26,7 @@ from widemargin.solvers.smo.whole import MOST_ROWS, WholeMatrices
 
 FEWEST_TO_SHRINK = 512
 SMALLEST_APART = 5e5  # nanoseconds for a problem's kernel matrix
+LARGEST_BUNDLED = 800  # variables, past which problems gain more from sharing kept rows
 SIGHT_SAMPLE, SIGHT_SHARE = 256, 0.98  # rows, and the share of their values in the nearest tenth
 MOST_NOISE = 16  # in inherited scores, as a multiple of what fresh ones would have
 MOST_DOUBT = 30  # and as a multiple of the tolerance
@@ -58,7 +59,8 @@ class CpuBackend:
         return self._wholes.of(self.gram, problem).solve(problem)
 
     def is_small(self, variables: int) -> bool:
-        return fits(variables, self.gram.dtype)
+        is_apart = variables <= LARGEST_BUNDLED or not self.cache.is_shared
+        return is_apart and fits(variables, self.gram.dtype)
 
     def attempt_small(self, problems: Sequence[Problem], max_steps: float) -> list[Solution]:
         return solve_small(self.gram, problems, max_steps)

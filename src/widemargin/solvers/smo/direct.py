@@ -10,7 +10,7 @@ from widemargin.solvers.smo.rounds import TINY, WHOLE_REDUCTION
 from widemargin.solvers.smo.selection import Variables, measure
 from widemargin.solvers.smo.stopping import AIM, HARMLESS
 
-LOWEST_AIM = 0.3  # of the tolerance, if that makes room for the rounding error
+LOWEST_AIM = 0.1  # of the tolerance, if that makes room for the rounding error
 LARGEST_UNSHRUNK = 256  # variables
 ROUND_STEPS = 6  # for each variable of a block, after which it is chosen anew
 

@@ -7,7 +7,6 @@ are dealt into buckets, and the problems on the same buckets share one matrix.
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 
@@ -122,11 +121,9 @@ def solve_small(gram: Gram, problems: Sequence[Problem], max_steps: float) -> li
     solutions = _read(problems, rows, everyone, ledger, (budget - ledger.budgets).tolist())
     if gram.dtype is np.float32 and largest <= LARGEST_REDONE and max_steps == np.inf:
         left = [at for at, each in enumerate(solutions) if each.outcome is not Outcome.SOLVED]
-        again = [solutions[at].continued(problems[at]) for at in left]
-        for at, each in zip(
-            left, again and solve_small(gram.widened(), again, np.inf), strict=True
-        ):
-            solutions[at] = replace(each, steps=each.steps + solutions[at].steps)
+        if again := [solutions[at].continued(problems[at]) for at in left]:
+            for at, each in zip(left, solve_small(gram.widened(), again, max_steps), strict=True):
+                solutions[at] = replace(each, steps=each.steps + solutions[at].steps)
     return solutions
 
 
@@ -139,21 +136,21 @@ def _read(
     steps: list[int],
 ) -> list[Solution]:
     starts, score = ledger.starts, everyone.score
-    used = everyone.coefficient.any(axis=0).nonzero()[0]
+    used = np.flatnonzero(everyone.coefficient.any(axis=0))
     owners, coefficients = starts.searchsorted(used, "right") - 1, everyone.coefficient[:, used]
     support, used_rows = used - starts[owners], rows[used]
     norms = np.bincount(owners, coefficients.sum(axis=0) * score[used], len(problems))
     is_solved = (ledger.gaps + HARMLESS * ledger.noises <= ledger.tolerances).tolist()
-    spans = pairwise(used.searchsorted(starts).tolist())
+    spans, solutions = map(slice, (ends := used.searchsorted(starts).tolist()), ends[1:]), []
     columns = spans, ledger.levels, ledger.peaks[:, :, 0], norms.tolist(), ledger.gaps.tolist()
-    return [
-        Solution(
-            *(support[begin:end], used_rows[begin:end], coefficients[:, begin:end], *rest),
-            Scores(score[starts[number] : starts[number + 1]], float(ledger.noises[number]))
-            if problems[number].keeps_scores or not is_solved[number]
-            else None,
-            steps[number],
-            Outcome.SOLVED if is_solved[number] else Outcome.OUT_OF_STEPS,
+    for number, (span, levels, ceilings, norm, gap) in enumerate(zip(*columns, strict=True)):
+        scores = None
+        if problems[number].keeps_scores or not is_solved[number]:
+            own = score[starts[number] : starts[number + 1]]
+            scores = Scores(own, float(ledger.noises[number]))
+        outcome = Outcome.SOLVED if is_solved[number] else Outcome.OUT_OF_STEPS
+        point = support[span], used_rows[span], coefficients[:, span]
+        solutions.append(
+            Solution(*point, levels, ceilings, norm, gap, scores, steps[number], outcome)
         )
-        for number, ((begin, end), *rest) in enumerate(zip(*columns, strict=True))
-    ]
+    return solutions

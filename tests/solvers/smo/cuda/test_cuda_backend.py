@@ -108,7 +108,7 @@ def test_shrinking(monkeypatch, calls):
 
 def test_newton_steps_take_over_from_the_device(monkeypatch, calls):
     steps = calls(backend.CudaWorkspace, "step")
-    monkeypatch.setattr(rounds, "_enough_steps", lambda size: size)
+    monkeypatch.setattr(rounds, "enough_steps", lambda size: size)
     problem = classification(range(24), 1e-8).scaled(100)
     check(problem, *solve([problem]))
     assert not steps[0][1].newton_budget and steps[-1][1].newton_budget
