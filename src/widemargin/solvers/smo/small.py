@@ -35,7 +35,8 @@ class _Buckets:
         homes: dict[int, int] = {}
         places: dict[int, tuple[int, int]] = {}
         self.bundles: dict[tuple[int, ...], list[int]] = defaultdict(list)
-        filled, runs = BUCKET + 1, []
+        runs: list[int] = []
+        filled = BUCKET + 1
         for number, problem in enumerate(problems):
             key = []
             for segment in problem.segments:
