@@ -5,6 +5,7 @@ import pytest
 from exactness import primal_objective
 from scipy import sparse
 from sklearn import svm
+from sklearn.datasets import load_diabetes
 from support import clouds, documents, minimise, wave
 
 from widemargin import LinearSVC, LinearSVR
@@ -107,3 +108,7 @@ def test_a_lagging_intercept_ends_within_the_promised_gap(loss, scaling):
     reached = primal_objective(model.fit(X, y), X, y)
     assert model.n_iter_ < 100
     assert reached <= (1 + 1e-5) * primal_objective(model.set_params(tol=1e-8).fit(X, y), X, y)
+
+
+def test_the_intercept_does_not_swing_where_nearly_all_rows_are_at_their_bounds():
+    assert LinearSVR().fit(*load_diabetes(return_X_y=True)).n_iter_ < 30

@@ -59,11 +59,11 @@ class Design:
         self, job: Callable[[int, int, np.ndarray], None], count: int, shape: tuple[int, int]
     ) -> np.ndarray:
         """The sum of what `job` adds to an array of zeros, over ranges of `count` rows."""
-        parts = count * self.row_entries / max(TASK_ENTRIES, 2 * shape[0] * shape[1])
-        parts = min(int(parts) // 2 * 2, MOST_PARTS)
-        if not parts:
+        pairs = count * self.row_entries / max(2 * TASK_ENTRIES, 4 * shape[0] * shape[1])
+        if pairs < 1:
             job(0, count, total := np.zeros(shape))
             return total
+        parts = min(2 * int(pairs), MOST_PARTS)
         totals = np.zeros((parts, *shape))
         edges = [count * number // parts for number in range(parts + 1)]
         self.team.run(lambda k: job(edges[k], edges[k + 1], totals[k]), range(parts))
@@ -134,10 +134,11 @@ class Design:
                     add_products(*arguments, total)
                     continue
                 block = np.zeros((span.stop - first, self.width))
-                if top := gather(*arguments, block):
-                    total += block[:top].T @ block[:top]
+                top = gather(*arguments, block)
                 if top < len(block):
-                    total -= block[top:].T @ block[top:]
+                    total -= np.dot(block[top:].T, block[top:])
+                    block = block[:top]
+                total += np.dot(block.T, block)
 
         total = self._add_up(add, len(rows), (self.width, self.width))
         return total + total.T if self._goes_by_pairs else total

@@ -64,9 +64,9 @@ class Lasso:
         start, step = normals[is_moving], direction[is_moving]
 
         def at(length: float) -> tuple[float, float]:
-            point, at_zero = start + length * step, np.abs(step) if length == 0 else -np.abs(step)
-            slope = float(np.where(point != 0, np.sign(point) * step, at_zero).sum())
-            return self._strength * slope, 0.0
+            point = start + length * step
+            signs = np.sign(np.where(point != 0, point, -step if length else step))
+            return self._strength * float(np.vdot(signs, step)), 0.0
 
         return at
 
@@ -169,7 +169,7 @@ def _polish(hessian: np.ndarray, target: np.ndarray, solution: np.ndarray) -> No
         used = (solution * hessian.diagonal()).nonzero()[0]
         if not len(used):
             break
-        values, system = solution[used], hessian[np.ix_(used, used)]
+        values, system = solution[used], hessian[used][:, used]
         # The lift keeps rounding from pushing far along a direction in which nothing changes.
         step = solve_definite(system, target[used] - np.sign(values) - system @ values, 1e-8)
         crossings = np.divide(

@@ -18,6 +18,7 @@ from widemargin.solvers.linear.rows import add_row, dot, prefetch_row
 
 Terms = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, float]  # the first five fields
 
+FEW_FREE = 200  # rows
 TINY = 1e-300  # added to a divisor that may be zero
 
 
@@ -25,6 +26,11 @@ TINY = 1e-300  # added to a divisor that may be zero
 def _clip(value: float, lower: float, upper: float) -> float:
     value = value if value > lower else lower
     return value if value < upper else upper
+
+
+@inlined
+def _is_free(dual: float, lower: float, upper: float) -> bool:
+    return (lower < dual) & (dual < upper) & (dual != 0)
 
 
 @inlined
@@ -97,7 +103,7 @@ def _descend(
     duals: np.ndarray,
     rows: np.ndarray,
     total: float,
-    typical_norm: float,
+    typical_bend: float,
     age: float,
     tolerance: float,
     allowed_gap: float,
@@ -108,20 +114,26 @@ def _descend(
 
     The constant, which all rows share, would shorten every step: by half, on rows of unit length.
     So the intercept takes only a share of each step, and after each pass moves on towards the
-    duals' sum, as in the method of multipliers. With an infinite `typical_norm` it takes all.
+    duals' sum, as in the method of multipliers. That needs many rows within their bounds, so with
+    few, or an infinite `typical_bend`, it takes all.
     """
     target, lower, upper, softness, epsilon = terms
     count, visits, state = len(rows), counter(0), np.uint64(seed)
-    worst, last_gap, gain, moved = np.inf, 0.0, 0.0, len(rows)
+    worst, last_gap, gain, moved, free_rows = np.inf, 0.0, 0.0, counter(0), counter(0)
+    for place in range(count):  # A soft row has no far bound to be driven against.
+        row = rows[place]
+        free_rows += softness[row] > 0 or _is_free(duals[row], lower[row], upper[row])
     while worst > tolerance and visits < most_visits:
         state = shuffle(rows, count, state)
-        share = _clip(typical_norm * (0.02 + 50 / (moved + 1)) / (bias * bias + TINY), 0.0, 1.0)
+        share = typical_bend * (0.02 + 50 / (free_rows + 1)) / (bias * bias + TINY)
+        share = share if share < 1 and free_rows > FEW_FREE else 1.0
         # Overshooting pays the more, the slower the descent has proved to be.
         age, shortfall = age + 1, 1 / (1 + 0.7 * age / (age + 12))
         # A row with room, beside the last pass's worst violation, is unlikely to move again.
         # A step that gains little, beside the last pass's, can wait.
         roomy, least_gain = -worst / 16, gain / (moved + 1) / 100
-        worst, gap, gain, kept, moved = 0.0, 0.0, 0.0, counter(0), counter(0)
+        worst, gap, gain = 0.0, 0.0, 0.0
+        kept, moved, free_rows = counter(0), counter(0), counter(0)
         for place in range(count):
             row, later = rows[place], rows[place + 4 if place + 4 < count else place]
             prefetch(starts, later)
@@ -148,6 +160,7 @@ def _descend(
                 add_row(starts, columns, values, row, change, normal)
                 normal[-1] += share * bias * change
                 total, gain, moved = total + change, gain + urge * abs(change), moved + 1
+            free_rows += _is_free(duals[row], lower[row], upper[row])
         normal[-1] += share * (bias * total - normal[-1])
         visits, count = visits + count, kept
         # Rows were met before their steps, so by now the gap has fallen by about as much again.
@@ -224,7 +237,9 @@ class MarginLoss:
         seed: int,
         gap: float = 0.0,
     ) -> int:
-        norms = design.squared_norms
+        norms, typical_bend = design.squared_norms, np.inf
+        if not point.is_tied:
+            typical_bend = (norms.sum() + self.softness.sum()) / design.count or np.inf
         return _descend(
             *design.arrays,
             design.bias,
@@ -234,7 +249,7 @@ class MarginLoss:
             point.duals[0],
             rows,
             point.duals.sum(),
-            np.inf if point.is_tied else norms.mean() or np.inf,
+            typical_bend,
             float(point.passes),
             tolerance,
             gap,

@@ -54,7 +54,7 @@ def minimise(
         objective, pull = penalty.value(point.normals) + abs(value), design.combine(point.duals)
         direction = penalty.direction(point.normals, pull, bends)
         line = penalty.along(point.normals, direction)
-        fall = float((pull * direction).sum()) - line(0.0)[0]
+        fall = float(np.vdot(pull, direction)) - line(0.0)[0]
         if not math.isfinite(fall + objective):
             raise ValueError("The data holds values too large for float64. Scale the features.")
         if fall <= 0:

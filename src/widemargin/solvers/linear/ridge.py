@@ -24,11 +24,12 @@ class Ridge:
         self._design, self._centre, self._gram = design, centre, RunningGram(design)
 
     def value(self, normals: np.ndarray) -> float:
-        return float(np.square(normals - self._centre).sum()) / 2
+        offset = normals - self._centre
+        return float(np.vdot(offset, offset)) / 2
 
     def along(self, normals: np.ndarray, direction: np.ndarray) -> Line:
-        slope = float(((normals - self._centre) * direction).sum())
-        bend = float(np.square(direction).sum())
+        slope = float(np.vdot(normals - self._centre, direction))
+        bend = float(np.vdot(direction, direction))
         return lambda length: (slope + length * bend, bend)
 
     def direction(self, normals: np.ndarray, pull: np.ndarray, bends: np.ndarray) -> np.ndarray:
