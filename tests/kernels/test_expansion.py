@@ -41,11 +41,7 @@ def test_rows_far_larger_than_the_vectors_are_not_left_to_float32():
     assert_allclose(expansion(rows, Team(1), np.transpose), expected, rtol=1e-10, atol=1e-4)
 
 
-def test_choices_are_those_of_float64_even_on_the_boundary():
-    matrix = 30 * np.random.default_rng(1).normal(size=(2500, 1))
-    expansion = Expansion(RBF(0.2), VECTORS, weights_of(matrix), 1e-4)
-    rows = ROWS[0] + 1e-7 * ROWS
-    exact = rbf_kernel(rows, VECTORS, 0.2) @ matrix[:, 0]
+def assert_choices_are_exact(expansion, rows, exact):
     level = np.median(exact)
     is_above = expansion(
         rows,
@@ -56,6 +52,13 @@ def test_choices_are_those_of_float64_even_on_the_boundary():
     )
     is_clear = np.abs(exact - level) > 1e-10
     assert_array_equal(is_above[is_clear], (exact > level)[is_clear])
+
+
+def test_choices_are_those_of_float64_even_on_the_boundary():
+    matrix = 30 * np.random.default_rng(1).normal(size=(2500, 1))
+    expansion = Expansion(RBF(0.2), VECTORS, weights_of(matrix), 1e-4)
+    rows = ROWS[0] + 1e-7 * ROWS
+    assert_choices_are_exact(expansion, rows, rbf_kernel(rows, VECTORS, 0.2) @ matrix[:, 0])
 
 
 @pytest.mark.parametrize("spread", [1, 3])
@@ -64,18 +67,9 @@ def test_a_small_model_takes_short_cuts_for_choices_alone(spread):
     expansion = Expansion(RBF(0.02), VECTORS, weights_of(matrix), 0)
     rows = spread * VECTORS[np.abs(VECTORS).sum(axis=1).argmax()] + 1e-6 * ROWS
     exact = rbf_kernel(rows, VECTORS, 0.02) @ matrix[:, 0]
-    level = np.median(exact)
-    is_above = expansion(
-        rows,
-        Team(2),
-        lambda sums: sums[0] > level,
-        lambda sums, error: abs(sums[0] - level) <= error,
-        is_choice=True,
-    )
-    is_clear = np.abs(exact - level) > 1e-10
 
+    assert_choices_are_exact(expansion, rows, exact)
     assert expansion._short_cuts
-    assert_array_equal(is_above[is_clear], (exact > level)[is_clear])
     assert_allclose(expansion(rows, Team(2), np.ravel), exact, rtol=0, atol=1e-11)
 
 
