@@ -120,7 +120,8 @@ def _multiply_rare(
     products: np.ndarray,
     height: int,
 ) -> None:
-    """products[lane * height + left row] = the two rows' product over the rare features."""
+    """products[lane * height + left row] = the two rows' product over the rare features, for the
+    first `height` left rows."""
     _, bounds, columns, values, _ = right
     starts, rows, posted = postings
     for offset in range(0, len(chosen) * height, lanes(products, LINE)):
@@ -142,6 +143,8 @@ def _multiply_rare(
                 for place in range(
                     np.uintp(starts[feature]), np.uintp(starts[feature + np.uintp(1)])
                 ):
+                    if rows[place] >= height:
+                        break
                     at = base + rows[place]
                     products[at] = add_sparse(measure, value, posted[place], products[at])
 
@@ -293,16 +296,19 @@ def sweep(
     `THIN` unless `thin` is None.
     """
     size = either(thin, THIN, LINE)
-    width, height = lanes(space, size), len(left_index)
+    width = lanes(space, size)
     tile, panel = space, space[TALL * width :]  # and the last line is spare
     for column in range(begin, end, width):
         lane_rows = right_index[column : min(column + width, end)]
+        height = len(left_index)
+        if is_square:
+            height = min((column + width + TALL - 1) // TALL * TALL, height)
         _pack(right, lane_rows, panel, width, depth)
         if postings is not None:
             rare = panel[(depth + 1) * width :]
             _multiply_rare(measure, right, lane_rows, postings, rare, height)
         term = counter(0)
-        for top in range(0, min(column + width, height) if is_square else height, TALL):
+        for top in range(0, height, TALL):
             if len(visits):
                 term = visits[(column - begin) // width, top // TALL]
                 if term < 0:
