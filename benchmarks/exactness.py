@@ -4,6 +4,7 @@ They read only public attributes, so they apply to scikit-learn's models too. Th
 """
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import combinations
 from typing import Any
 
@@ -41,6 +42,19 @@ def kernel_sums(kernel: KernelFunction, X: Any, vectors: Any, weights: np.ndarra
     return np.concatenate([kernel(X[at : at + step], vectors) @ weights for at in starts])
 
 
+def sums_by_category(
+    gamma: float, kernel: KernelFunction, X: np.ndarray, vectors: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    """`kernel_sums` for the Gaussian, less the values that columns of 0 and 1 put under e^-50."""
+    flags = np.isin(X, (0, 1)).all(axis=0)
+    kinds, kind_of = np.unique(X[:, flags], axis=0, return_inverse=True)
+    sums = np.zeros(len(X))
+    for number, kind in enumerate(kinds):
+        own, near = kind_of == number, gamma * np.square(vectors[:, flags] - kind).sum(axis=1) < 50
+        sums[own] = kernel_sums(kernel, X[own], vectors[near], weights[near])
+    return sums
+
+
 def gap(gradient: np.ndarray, value: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> float:
     """The largest gradient among the variables that can rise, less the least that can fall."""
     slack = AT_BOUND * np.minimum(upper - lower, np.abs(value).max())
@@ -69,12 +83,12 @@ def binary_problems(model: Any, y: np.ndarray) -> Iterator[tuple[np.ndarray, np.
 
 
 def _classifier_gaps(
-    model: Any, X: Any, y: np.ndarray, weights: np.ndarray, kernel: KernelFunction
+    model: Any, X: Any, y: np.ndarray, weights: np.ndarray, sums: Callable[..., np.ndarray]
 ) -> Iterator[float]:
     weights = weights * model.class_weight_[np.searchsorted(model.classes_, y)]
     for signs, value in binary_problems(model, y):
         rows, used = signs.nonzero()[0], value.nonzero()[0]
-        scores = kernel_sums(kernel, X[rows], X[used], value[used])
+        scores = sums(X[rows], X[used], value[used])
         signs, value, bounds = signs[rows], value[rows], weights[rows]
         _check_sum(value, 0)
         if not hasattr(model, "nu"):
@@ -90,7 +104,12 @@ def _classifier_gaps(
 
 
 def kkt_gap(
-    model: Any, X: Any, y: Any = None, weights: Any = None, kernel: KernelFunction | None = None
+    model: Any,
+    X: Any,
+    y: Any = None,
+    weights: Any = None,
+    kernel: KernelFunction | None = None,
+    add_up: Callable[..., np.ndarray] = kernel_sums,
 ) -> float:
     """The largest violation of optimality, at LIBSVM's scale. An infeasible model fails."""
     X, name = X.astype(np.float64), type(model).__name__
@@ -99,10 +118,10 @@ def kkt_gap(
     kernel = kernel or reference_kernel(model, X)
     weights = np.ones(X.shape[0]) if weights is None else weights
     if name.endswith("SVC"):
-        return max(_classifier_gaps(model, X, y, weights, kernel))
+        return max(_classifier_gaps(model, X, y, weights, partial(add_up, kernel)))
     value, zeros = np.zeros(X.shape[0]), np.zeros(X.shape[0])
     value[model.support_] = as_array(model.dual_coef_)[0]
-    scores = kernel_sums(kernel, X, X[model.support_], value[model.support_])
+    scores = add_up(kernel, X, X[model.support_], value[model.support_])
     if name.endswith("SVR"):
         _check_sum(value, 0)
         bounds, residual = model.C * weights, y - scores

@@ -23,7 +23,11 @@ from workloads import FULL, PUBLIC, Workload
 LARGEST_GAP = 1.1e-3
 LARGEST_SCORE_LOSS = 0.003
 LARGEST_EXCESS = 1.001  # of a linear objective over scikit-learn's
-LEAST_PATIENCE = 3  # seconds
+LEAST_PATIENCE = 3  # seconds for a peer, once another has finished
+MOST_PATIENCE, LARGEST_RATIO = (
+    25,
+    20,
+)  # It is stopped once it is past both, in seconds and our fits.
 
 HEADINGS = [
     *("Workload", "Fit, s", "Fastest peer, s", "Ratio", "Predict, s", "Ratio", "One row"),
@@ -36,14 +40,15 @@ def race(workload: Workload, data: Path, repeats: int) -> tuple[Result, dict[str
         path, peers = Path(folder, "data.pickle"), {}
         path.write_bytes(pickle.dumps(workload.load(data)))
         ours = contend(OURS, workload, path, repeats, None)
+        assert ours
+        ours["patience"] = max(MOST_PATIENCE, LARGEST_RATIO * ours["fit"])
         for library in peers_of(workload):
             # A peer well behind another cannot matter, unless it sets the objective.
             best = min((each["fit"] for each in peers.values()), default=math.inf)
             is_needed = workload.estimator.startswith("Linear") and library == "scikit-learn"
-            patience = None if is_needed or not peers else max(1.3 * best, LEAST_PATIENCE)
+            patience = None if is_needed else min(max(1.3 * best, LEAST_PATIENCE), ours["patience"])
             if result := contend(library, workload, path, repeats, patience):
                 peers[library] = result
-    assert ours
     return ours, peers
 
 
@@ -64,7 +69,12 @@ def _work(ours: Result) -> list[str]:
     return [f"{ours['entries'] / ours['needed']:.2f}", f"{each:.3g}", f"{floor:.2g}"]
 
 
-def cells(ours: Result, peers: dict[str, Result]) -> tuple[list[str], bool]:
+def fit_ratio(ours: Result, peers: dict[str, Result]) -> float:
+    """If every peer was stopped, the least that it can be."""
+    return min((each["fit"] for each in peers.values()), default=ours["patience"]) / ours["fit"]
+
+
+def cells(ours: Result, peers: dict[str, Result], is_alone: bool) -> tuple[list[str], bool]:
     """A line of the table after its name, and whether the fit was accurate enough to count."""
 
     def ratio(measure: str) -> str:
@@ -73,9 +83,12 @@ def cells(ours: Result, peers: dict[str, Result]) -> tuple[list[str], bool]:
 
     fastest = min(peers, key=lambda library: peers[library]["fit"], default=None)
     note, counts = accuracy(ours, peers, peers[fastest]["score"] if fastest else -math.inf)
-    peer = f"{fastest} {peers[fastest]['fit']:.3g}" if fastest else ""
+    rival = f"none in {ours['patience']:.0f}", f">{fit_ratio(ours, peers):.0f}x"
+    if fastest:
+        rival = f"{fastest} {peers[fastest]['fit']:.3g}", ratio("fit")
     return [
-        *(f"{ours['fit']:.3g}", peer, ratio("fit")),
+        f"{ours['fit']:.3g}",
+        *(("", "") if is_alone else rival),
         *(f"{ours['predict']:.3g}", ratio("predict"), ratio("row")),
         *(f"{ours['score']:.4f}", f"{peers[fastest]['score']:.4f}" if fastest else ""),
         note if counts else f"{note}: DOES NOT COUNT",
@@ -105,13 +118,13 @@ def main() -> int:
     for name in (name for name in names if name != "startup"):
         workload = workloads[name]
         ours, peers = race(workload, options.data, options.repeats)
-        line, counts = cells(ours, peers)
+        line, counts = cells(ours, peers, workload.is_alone)
         all_count &= counts
         print(f"| {' | '.join([name, *line])} |", flush=True)
         if name in FULL:
             notes.append(f"{name}: at most {ours['memory'] / 1e9:.1f} GB in the process")
         elif "gap" in ours:
-            ratios.append(min(each["fit"] for each in peers.values()) / ours["fit"])
+            ratios.append(fit_ratio(ours, peers))
     if ratios:
         notes.append(f"Kernel fits, geometric mean: {statistics.geometric_mean(ratios):.1f}x")
     print("", *notes, sep="\n")

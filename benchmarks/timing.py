@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
@@ -49,7 +50,11 @@ def _score(estimator: str, y: np.ndarray, predicted: np.ndarray) -> float:
     return np.mean(predicted > 0)
 
 
-def _gap(model: Any, X: Any, y: np.ndarray, kernel: str | None) -> float:
+def _gap(model: Any, X: Any, y: np.ndarray, workload: Workload) -> float:
+    if workload.is_alone:  # Every kernel value would take far longer than the fit.
+        add_up = partial(exactness.sums_by_category, model.gamma)
+        return exactness.kkt_gap(model, X, y, add_up=add_up)
+    kernel = workload.parameters.get("kernel")
     if kernel != "precomputed":
         return exactness.kkt_gap(model, X, y, kernel=exactness.reference_kernel(model, X, kernel))
     numbers = np.arange(len(X))[:, None]
@@ -89,7 +94,7 @@ def _measure(
         if is_linear:
             result["objective"] = exactness.primal_objective(model, X, y)
         elif library == OURS:
-            result["gap"] = _gap(model, X, y, workload.parameters.get("kernel"))
+            result["gap"] = _gap(model, X, y, workload)
             result |= {"needed": limits.needed(model, X, y), "depth": limits.depth(X)}
     return {name: float(value) for name, value in result.items()}
 

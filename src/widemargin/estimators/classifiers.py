@@ -36,16 +36,39 @@ class SVC(CostClassifier, Incremental):
     """Support vector classification (Cortes and Vapnik, 1995).
 
     Minimises |w|^2 / 2 + C sum_i weight_i max(0, 1 - y_i (w.phi(x_i) + b)) for each pair of
-    classes. Parameters and attributes are those of `sklearn.svm.SVC`, and these:
+    classes. It takes the place of `sklearn.svm.SVC`.
 
     Parameters
     ----------
-    multiclass : {"ovo", "ovr"}, default="ovo"
-        A machine for each pair of classes, or for each class against the rest.
+    C : float, default=1.0
+        The price of an error. A larger one fits the training rows more closely.
+    kernel : str, kernel object or function, default="rbf"
+        "linear", "poly", "rbf", "sigmoid", "precomputed", one of `widemargin.kernels`, or a
+        function that gives the matrix between two sets of rows.
+    degree, gamma, coef0 : default=3, "scale", 0.0
+        Of a named kernel. "scale" is 1 / (features x variance), and "auto" 1 / features.
+    shrinking : bool, default=True
+        Set aside, for a time, rows that are unlikely to move. It changes only the speed.
+    probability : bool, default=False
+        Learn probabilities too, for `predict_proba`.
+    tol : float, default=1e-3
+        The gap at which to stop.
     cache_size : float or "auto", default="auto"
         Megabytes for kernel rows. "auto" follows the memory available.
-    device : {"cpu", "cuda"}, default="cpu"
-        "cuda" trains and predicts on an NVIDIA GPU, and needs `widemargin[cuda]`.
+    class_weight : dict or "balanced", default=None
+        Factors on C.
+    verbose : bool, default=False
+        Show progress.
+    max_iter : int, default=-1
+        The most steps for each binary problem; -1 is no limit.
+    decision_function_shape : {"ovr", "ovo"}, default="ovr"
+        A score for each class, or for each pair.
+    break_ties : bool or "auto", default="auto"
+        Whether scores settle tied votes. "auto" does so, unless the scores are by pair.
+    random_state : int or RandomState, default=None
+        For the folds behind probabilities. None repeats its results.
+    multiclass : {"ovo", "ovr"}, default="ovo"
+        A machine for each pair of classes, or for each class against the rest.
     n_jobs : int, default=None
         Threads. None means every core that this process may use.
     warm_start : bool, default=False
@@ -53,17 +76,32 @@ class SVC(CostClassifier, Incremental):
         `partial_fit` and `forget`.
     max_time : float, default=None
         Seconds after which to stop with a ConvergenceWarning and a usable model.
+    device : {"cpu", "cuda"}, default="cpu"
+        "cuda" trains and predicts on an NVIDIA GPU, and needs the extra `cuda`.
     max_rows : int, default=None
         The most rows that `partial_fit` keeps. Dropping any makes the model approximate.
 
     Attributes
     ----------
+    classes_ : ndarray
+        The labels, sorted.
+    support_, support_vectors_, n_support_ : ndarray
+        The support vectors' row numbers, their values, and their count in each class.
+    dual_coef_, intercept_ : ndarray
+        Their coefficients and each binary problem's constant, laid out as in scikit-learn.
+    coef_ : ndarray
+        Each feature's weight, with the linear kernel.
     kkt_gap_ : float
         The largest violation of optimality over the binary problems; at most `tol` if solved.
     margin_ : ndarray
         The margin's width, 2 / |w|, for each binary problem.
     kernel_ : object
         The kernel, with gamma as a number.
+
+    Examples
+    --------
+    >>> SVC(C=10).fit([[0, 0], [1, 1]], ["no", "yes"]).predict([[0.9, 0.8]]).tolist()
+    ['yes']
     """
 
     def __init__(

@@ -29,6 +29,7 @@ from widemargin.solvers.smo.problem import Problem, Solution
 KernelChoice = str | Kernel | Callable[[Any, Any], Any]
 
 LARGEST_PREPARED = 1 << 19  # entries of support vectors that `fit` readies for prediction
+WEIGHT_ENTRIES = 20  # that each coefficient counts as
 
 
 def as_sparse(matrix: Any) -> Any:
@@ -170,7 +171,8 @@ class KernelMachine(CallbackSupportMixin, BaseEstimator, ABC):
         self.shape_fit_ = getattr(X, "shape", (count_rows(X),))
         self.kkt_gap_ = max(each.gap for each in solutions)
         expansion, self.intercept_ = self._expand(training, vectors, weights, intercepts)
-        if self._is_last_fit and getattr(vectors, "size", 0) <= LARGEST_PREPARED:
+        entries = getattr(vectors, "size", 0) + WEIGHT_ENTRIES * len(values)
+        if self._is_last_fit and entries <= LARGEST_PREPARED:
             placed(expansion, self.device).prepare(training.team)
         self._expansion = expansion
         self.fit_status_ = int(training.warn(solutions))

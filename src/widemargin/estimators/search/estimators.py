@@ -60,6 +60,10 @@ def _kind(column: list[Any]) -> type:
     return object if any(isinstance(each, str) for each in column) else float
 
 
+def _is_fitted_name(name: str) -> bool:
+    return name.endswith("_") and name[0] != "_"
+
+
 def _listed(values: Any) -> Axis:
     return Axis.given([each if isinstance(each, str) else float(each) for each in values])
 
@@ -90,9 +94,13 @@ class Search(BaseEstimator, ABC):
         return "best_estimator_" in vars(self)
 
     def __getattr__(self, name: str) -> Any:
-        if name.endswith("_") and name[0] != "_" and self.__sklearn_is_fitted__():
+        if _is_fitted_name(name) and self.__sklearn_is_fitted__():
             return getattr(self.best_estimator_, name)
         raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+
+    def __dir__(self) -> list[str]:
+        lent = dir(self.best_estimator_) if self.__sklearn_is_fitted__() else []
+        return sorted({*super().__dir__(), *filter(_is_fitted_name, lent)})
 
     def _lattice(self, plan: Plan, y: np.ndarray, weights: np.ndarray) -> Lattice:
         spread, epsilons = self._target_axes(y, weights)

@@ -110,8 +110,11 @@ def _solve(
         line = matrix.shape[1] if is_own else clear_matrix(floats, count)
         part = matrix if is_own else floats[: count * line].reshape(count, line)
         for place in range(0 if is_own else count):
-            for other in range(count):
-                part[place, other] = matrix[chosen[1, place], chosen[1, other]]
+            source = chosen[1, place]
+            for other in range(count if count < total else 0):
+                part[place, other] = matrix[source, chosen[1, other]]
+            for other in range(rows if count == total else 0):  # The same, by whole vectors
+                part[place, other] = part[place, np.uintp(rows + other)] = matrix[source, other]
         begin = 0 if is_own else count * line
         work = floats[begin : begin + (BARRIERS + 2 * groups) * line].reshape(
             BARRIERS + 2 * groups, line
