@@ -7,7 +7,8 @@ from scipy import sparse
 from sklearn.metrics.pairwise import polynomial_kernel, rbf_kernel
 
 from widemargin.kernels import RBF, Polynomial
-from widemargin.kernels.expansion import Expansion, Weights
+from widemargin.kernels.expansion import Expansion
+from widemargin.kernels.passes import Weights
 from widemargin.kernels.supplied import Precomputed
 from widemargin.runtime.team import Team
 

@@ -5,9 +5,10 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 
 from widemargin.kernels import RBF
-from widemargin.kernels.expansion import Expansion, Weights
+from widemargin.kernels.expansion import Expansion
 from widemargin.kernels.gram import Gram
 from widemargin.kernels.local import LocalEvaluator
+from widemargin.kernels.passes import Weights
 from widemargin.runtime.team import Team
 
 RANDOM = np.random.default_rng(0)

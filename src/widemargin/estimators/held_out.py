@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from widemargin.kernels.expansion import Weights, by_tasks, make_pass
 from widemargin.kernels.gram import Gram
+from widemargin.kernels.passes import Weights, by_tasks, make_pass
 from widemargin.solvers.smo.problem import Solution
 from widemargin.solvers.smo.rounding import rounding_unit
 

@@ -18,10 +18,11 @@ from widemargin.estimators.device import placed
 from widemargin.estimators.parameters import check_parameters
 from widemargin.estimators.training import Training, make_kernel
 from widemargin.estimators.validation import check_rows, check_weights
-from widemargin.kernels.expansion import Expansion, Finish, IsClose, Weights
+from widemargin.kernels.expansion import Expansion, Finish, IsClose
 from widemargin.kernels.functions import Kernel
 from widemargin.kernels.gram import Source, count_rows
 from widemargin.kernels.hyperplanes import Hyperplanes
+from widemargin.kernels.passes import Weights
 from widemargin.kernels.supplied import Function, take_rows
 from widemargin.runtime.team import Team
 from widemargin.solvers.smo.problem import Problem, Solution
@@ -29,7 +30,7 @@ from widemargin.solvers.smo.problem import Problem, Solution
 KernelChoice = str | Kernel | Callable[[Any, Any], Any]
 
 LARGEST_PREPARED = 1 << 19  # entries of support vectors that `fit` readies for prediction
-WEIGHT_ENTRIES = 20  # that each coefficient counts as
+WEIGHT_ENTRIES = 20  # that each of a vector's further coefficients counts as
 
 
 def as_sparse(matrix: Any) -> Any:
@@ -171,8 +172,9 @@ class KernelMachine(CallbackSupportMixin, BaseEstimator, ABC):
         self.shape_fit_ = getattr(X, "shape", (count_rows(X),))
         self.kkt_gap_ = max(each.gap for each in solutions)
         expansion, self.intercept_ = self._expand(training, vectors, weights, intercepts)
-        entries = getattr(vectors, "size", 0) + WEIGHT_ENTRIES * len(values)
-        if self._is_last_fit and entries <= LARGEST_PREPARED:
+        # The first prediction does it instead, where it would be much of the fit's time.
+        entries = getattr(vectors, "size", 0) + WEIGHT_ENTRIES * (len(values) - len(distinct))
+        if self._is_last_fit and not training.is_small and entries <= LARGEST_PREPARED:
             placed(expansion, self.device).prepare(training.team)
         self._expansion = expansion
         self.fit_status_ = int(training.warn(solutions))

@@ -7,7 +7,7 @@ import numpy as np
 from widemargin.estimators.held_out import Machine, score_rows, stack_machines
 from widemargin.estimators.machine import Plan
 from widemargin.estimators.subsamples import Subsample
-from widemargin.kernels.expansion import Weights
+from widemargin.kernels.passes import Weights
 from widemargin.solvers.smo.problem import Outcome, Problem, Solution
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from widemargin.estimators.pairs import count_votes, couple
-from widemargin.kernels.expansion import Weights
+from widemargin.kernels.passes import Weights
 
 LEAST_PROBABILITY = 1e-7
 

@@ -15,7 +15,8 @@ from widemargin.estimators.multiclass import Binary
 from widemargin.estimators.parameters import store_parameters
 from widemargin.estimators.stream import Stream
 from widemargin.estimators.training import Training
-from widemargin.kernels.expansion import by_tasks
+from widemargin.kernels.functions import DistanceKernel
+from widemargin.kernels.passes import by_tasks
 from widemargin.kernels.supplied import Precomputed
 from widemargin.runtime.team import Team
 from widemargin.solvers.smo.problem import Outcome, Problem, Solution
@@ -211,6 +212,8 @@ class SVDD(NoveltyDetector):
                     "The precomputed kernel's diagonal varies, so distances need K(x, x) for "
                     "the new rows: call decision_function(K, diagonal=...) and use its sign."
                 )
+        elif diagonal is None and isinstance(self.kernel_, DistanceKernel):
+            diagonal = 1.0
         elif diagonal is None:
             diagonal = self._diagonal(self.kernel_.evaluator(X, False), X, Team(self.n_jobs))
         return self._evaluate(X, np.ravel) - np.asarray(diagonal, np.float64)

@@ -129,7 +129,13 @@ class Training:
     def _open(self, gram: Gram, budget: float | None, is_shared: bool) -> None:
         self.gram, rows = gram, count_rows(self.X)
         self._cache = RowCache(budget, rows, is_shared)
-        self._backend: Backend = CpuBackend(gram, self._cache, self._row_share * rows, self._wholes)
+        self._backend: Backend = CpuBackend(
+            gram,
+            self._cache,
+            self._row_share * rows,
+            self._wholes,
+            self._estimator.max_time or math.inf,
+        )
 
     def expect_subsamples(self, share: float) -> None:
         """Later problems have each their own `share` of the rows, and so no values in common."""

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from widemargin.kernels.expansion import Finish, IsClose, by_tasks
+from widemargin.kernels.expansion import Finish, IsClose
 from widemargin.kernels.inputs import check_row_starts
+from widemargin.kernels.passes import by_tasks
 from widemargin.runtime.compiled import compiled, inlined
 from widemargin.runtime.simd import filled, load, multiply_add, prefetch, store
 from widemargin.runtime.team import Team

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from widemargin.kernels.composite import select_columns
-from widemargin.kernels.expansion import Pass, Weights, make_pass
 from widemargin.kernels.gram import Gram, Source
 from widemargin.kernels.moments import cell_moments
+from widemargin.kernels.passes import Pass, Weights, make_pass
 from widemargin.runtime.shards import Shard, SpreadRows
 from widemargin.runtime.team import Team
 

@@ -9,7 +9,8 @@ from sklearn.metrics import pairwise
 from widemargin.kernels import RBF, ChiSquared, Laplacian, Linear, Polynomial, Sigmoid, layout
 from widemargin.kernels.cuda import expansion, tiles
 from widemargin.kernels.cuda.gram import CudaGram
-from widemargin.kernels.expansion import Expansion, Weights
+from widemargin.kernels.expansion import Expansion
+from widemargin.kernels.passes import Weights
 from widemargin.kernels.supplied import Function, Precomputed
 from widemargin.runtime.cuda import download, turn
 from widemargin.runtime.team import Team

@@ -11,9 +11,10 @@ from scipy import sparse
 
 from widemargin.estimators.multiclass import OneVsRest, make_scheme
 from widemargin.estimators.stream import Standing, Stream
-from widemargin.kernels.expansion import Expansion, Weights
+from widemargin.kernels.expansion import Expansion
 from widemargin.kernels.functions import Kernel
 from widemargin.kernels.hyperplanes import Hyperplanes
+from widemargin.kernels.passes import Weights
 
 _SETTINGS = "kernel", "gamma", "degree", "coef0"
 

@@ -8,9 +8,10 @@ import numpy as np
 from widemargin.kernels.cuda.gram import CudaGram
 from widemargin.kernels.cuda.rows import DeviceRows, replay
 from widemargin.kernels.cuda.tiles import Terms
-from widemargin.kernels.expansion import Expansion, Pass, Weights, make_pass
+from widemargin.kernels.expansion import Expansion
 from widemargin.kernels.functions import Kernel
 from widemargin.kernels.hyperplanes import Hyperplanes
+from widemargin.kernels.passes import Pass, Weights, make_pass
 from widemargin.kernels.supplied import Precomputed
 from widemargin.runtime.cuda import arrays, download, turn, upload
 from widemargin.runtime.team import Team

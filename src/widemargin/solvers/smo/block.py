@@ -55,6 +55,16 @@ def blank_matrix(name: str, size: int, dtype: type) -> np.ndarray:
     return scratch(name, size * line, dtype).reshape(size, line)
 
 
+@inlined
+def clear_matrix(space: np.ndarray, count: int) -> int:
+    """The length of a row of a block's matrix in `space`, whose padding this clears."""
+    line = (count + 31) // 32 * 32 + 16
+    for row in range(count):
+        for column in range(count, line):
+            space[np.uintp(row * line + column)] = 0
+    return line
+
+
 def enough_steps(size: int) -> int:
     return STEPS_PER_VARIABLE * max(size, 250)
 

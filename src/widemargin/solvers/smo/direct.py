@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from widemargin.runtime.compiled import compiled, counter, inlined
-from widemargin.solvers.smo.block import BARRIERS, Block, iterate
+from widemargin.solvers.smo.block import BARRIERS, Block, clear_matrix, iterate
 from widemargin.solvers.smo.rounds import TINY, WHOLE_REDUCTION
 from widemargin.solvers.smo.selection import Variables, measure
 from widemargin.solvers.smo.stopping import AIM, HARMLESS
@@ -27,16 +27,6 @@ class Ledger(NamedTuple):
     noises: np.ndarray
     peaks: np.ndarray
     levels: np.ndarray
-
-
-@inlined
-def clear_matrix(space: np.ndarray, count: int) -> int:
-    """The length of a row of a block's matrix in `space`, whose padding this clears."""
-    line = (count + 31) // 32 * 32 + 16
-    for row in range(count):
-        for column in range(count, line):
-            space[np.uintp(row * line + column)] = 0
-    return line
 
 
 @inlined

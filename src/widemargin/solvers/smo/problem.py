@@ -6,6 +6,7 @@ The gradient is t - Kb. A group's *gap* is the largest gradient among its variab
 minus the smallest among those that can fall; b is optimal when no gap is positive.
 """
 
+import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum
@@ -90,6 +91,11 @@ class Problem:
         is_split = len(self.target) > 1
         start = [np.maximum(weights, 0), np.minimum(weights, 0)] if is_split else [weights]
         return self.varied(start=np.array(start), start_scores=scores)
+
+
+def are_same(key: tuple[object, ...], other: tuple[object, ...]) -> bool:
+    """Whether two keys, such as a matrix and a problem's segments, hold the very same objects."""
+    return len(key) == len(other) > 0 and all(map(operator.is_, key, other))
 
 
 class Outcome(Enum):

@@ -5,7 +5,6 @@ float32, but the scores come from the matrix itself, so the gap needs no audit.
 """
 
 import math
-import operator
 import threading
 
 import numpy as np
@@ -15,8 +14,23 @@ from widemargin.kernels.gram import Gram
 from widemargin.kernels.stored import gather, replay, row_addresses
 from widemargin.runtime.compiled import compiled, counter, inlined
 from widemargin.runtime.scratch import Reserve, scratch
-from widemargin.solvers.smo.block import BARRIERS, STEPS_PER_VARIABLE, Block, iterate, towards
-from widemargin.solvers.smo.problem import ROUNDING, Outcome, Problem, Scores, Solution, repair
+from widemargin.solvers.smo.block import (
+    BARRIERS,
+    STEPS_PER_VARIABLE,
+    Block,
+    clear_matrix,
+    iterate,
+    towards,
+)
+from widemargin.solvers.smo.problem import (
+    ROUNDING,
+    Outcome,
+    Problem,
+    Scores,
+    Solution,
+    are_same,
+    repair,
+)
 from widemargin.solvers.smo.rounding import rounding_unit
 from widemargin.solvers.smo.selection import OVERLAP, Variables, measure, pick
 from widemargin.solvers.smo.stopping import AIM, HARMLESS
@@ -102,7 +116,7 @@ def _solve(
         size = min(max(2 * free + SMALLEST_BLOCK, moved), LARGEST_BLOCK)
         flat = pulls.reshape(2, len(taken))
         count = _choose(variables, flat, peaks[0], levels[0], size, taken, counts, chosen)
-        line = (count + 31) // 32 * 32 + 16
+        line = clear_matrix(floats, count)
         matrix = floats[: count * line].reshape(count, line)
         lines = floats[count * line : (count + BARRIERS + 2) * line].reshape(BARRIERS + 2, line)
         for place in range(count):
@@ -111,8 +125,6 @@ def _solve(
             vectors[0, place] = target[copy, row] - score[row] - levels[0]
             vectors[1, place] = coefficient[copy, row]
             vectors[2, place], vectors[3, place] = lower[copy, row], upper[copy, row]
-            for column in range(count, line):
-                matrix[place, column] = 0
         gather(sources[:count], score, chosen[1, :count], numbers[:count], numbers[:count], matrix)
         own = vectors[0, :count], vectors[1, :count], vectors[2, :count], vectors[3, :count]
         block = Block(matrix, own[0], own[1], own[2], own[3], zeros[:count])
@@ -188,6 +200,6 @@ class WholeMatrices(threading.local):
 
     def of(self, gram: Gram, problem: Problem) -> WholeMatrix:
         key = gram, *problem.segments
-        if len(key) != len(self._key) or not all(map(operator.is_, key, self._key)):
+        if not are_same(key, self._key):
             self._key, self._whole = key, WholeMatrix(gram, problem, self._memory)
         return self._whole

@@ -13,9 +13,10 @@ from widemargin.estimators.multiclass import OneVsOne
 from widemargin.formats.dataset import DataError
 from widemargin.formats.libsvm.model import CLASSIFIERS, Model
 from widemargin.formats.libsvm.pairs import Pairs
-from widemargin.kernels.expansion import Expansion, Finish, Weights
+from widemargin.kernels.expansion import Expansion, Finish
 from widemargin.kernels.functions import RBF, Polynomial, Sigmoid
 from widemargin.kernels.hyperplanes import Hyperplanes
+from widemargin.kernels.passes import Weights
 from widemargin.runtime.team import Team
 
 

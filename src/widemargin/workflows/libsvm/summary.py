@@ -7,7 +7,7 @@ import numpy as np
 
 from widemargin.formats.libsvm.model import CLASSIFIERS
 from widemargin.formats.libsvm.pairs import Pairs
-from widemargin.kernels.expansion import Weights
+from widemargin.kernels.passes import Weights
 from widemargin.workflows.libsvm.prediction import Scorer, machine_weights
 from widemargin.workflows.libsvm.settings import Settings
 from widemargin.workflows.libsvm.training import Trained, order_labels

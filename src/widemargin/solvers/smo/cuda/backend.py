@@ -17,12 +17,12 @@ from widemargin.kernels.gram import Gram
 from widemargin.runtime.cuda import free_memory, turn
 from widemargin.solvers.smo.backend import Backend, Order, Round, Survey
 from widemargin.solvers.smo.cache import RowCache
-from widemargin.solvers.smo.cpu import BlockMatrices, CpuWorkspace
 from widemargin.solvers.smo.cuda.block import CAPACITY
 from widemargin.solvers.smo.cuda.board import Board, Reply, Request
 from widemargin.solvers.smo.problem import Problem, Solution
 from widemargin.solvers.smo.selection import SPREAD
 from widemargin.solvers.smo.updates import Updater
+from widemargin.solvers.smo.workspace import BlockMatrices, CpuWorkspace
 
 MOST_LANES = 128  # about one for each multiprocessor of a large GPU
 # Shares of the memory that is free once the data is on the device.

@@ -12,10 +12,11 @@ import numpy as np
 from widemargin.kernels.spread import SpreadGram
 from widemargin.solvers.smo.backend import Order, Round, Survey
 from widemargin.solvers.smo.cache import RowCache
-from widemargin.solvers.smo.cpu import BlockMatrices, CpuBackend, CpuWorkspace
+from widemargin.solvers.smo.cpu import CpuBackend
 from widemargin.solvers.smo.dask.awake import PartLost, SpreadAwake
 from widemargin.solvers.smo.problem import Problem, Solution
 from widemargin.solvers.smo.rounds import LARGEST_BLOCK, ROUND_COST
+from widemargin.solvers.smo.workspace import BlockMatrices, CpuWorkspace
 
 
 class DaskBackend(CpuBackend):
