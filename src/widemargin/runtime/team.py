@@ -14,7 +14,7 @@ Task = TypeVar("Task")
 
 # Nanoseconds of work: below the first, waking a thread costs more than it saves; above the
 # second, Ctrl-C would wait.
-SHORTEST_TASK = 100_000
+SHORTEST_TASK = 200_000
 LONGEST_TASK = 30_000_000
 
 
@@ -54,7 +54,7 @@ class Team:
         """Cut `count` items that take `nanoseconds` in all into ranges worth a task each."""
         hands = max(self._spare + 1, 1)
         # Several tasks to a thread even out cores of unequal speed.
-        per_hand = min(int(nanoseconds / (10 * SHORTEST_TASK * hands)) + 1, 6)
+        per_hand = min(int(nanoseconds / (5 * SHORTEST_TASK * hands)) + 1, 6)
         tasks = min(hands * per_hand if hands > 1 else 1, nanoseconds / SHORTEST_TASK)
         tasks = max(int(tasks), int(nanoseconds / LONGEST_TASK) + 1)
         step = max(-(-count // (tasks * multiple)), 1) * multiple
