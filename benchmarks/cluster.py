@@ -7,6 +7,7 @@ import argparse
 import threading
 import time
 from collections import Counter
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -92,7 +93,8 @@ def main() -> None:
         print(f"{workers} workers: {seconds:.1f} s, score {model.score(X_test, y_test):.4f}")
         print(*(f"  {name}: {value:,.1f}" for name, value in sorted(tally.items())), sep="\n")
     print(f"{len(model.support_):,} support vectors", flush=True)
-    print(f"gap {exactness.kkt_gap(model, X, y):.2g}")
+    add_up = partial(exactness.sums_by_category, PARAMETERS["gamma"])
+    print(f"gap {exactness.kkt_gap(model, X, y, add_up=add_up):.2g}")
 
 
 if __name__ == "__main__":

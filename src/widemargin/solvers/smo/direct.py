@@ -46,13 +46,14 @@ def _copy_runs(shared: np.ndarray, runs: np.ndarray, bases: np.ndarray, out: np.
 
 
 @inlined
-def _update(matrix: np.ndarray, variables: Variables, weights: np.ndarray) -> float:
-    """Bring the scores, which hold for `weights`, up to date. Returns the new weights' norm."""
+def _update(matrix: np.ndarray, variables: Variables, weights: np.ndarray, is_first: bool) -> float:
+    """Bring the scores, which hold for `weights` or at first for none, up to date. Returns the
+    new weights' norm."""
     _, score, coefficient, _, _, _ = variables
     squares = 0.0
     for row in range(len(score)):
         weight = coefficient[0, row] + (len(coefficient) - 1) * coefficient[-1, row]
-        change, weights[row] = weight - weights[row], weight
+        change, weights[row] = weight - (0.0 if is_first else weights[row]), weight
         squares += weight * weight
         for column in range(len(score) if change else 0):
             score[column] += change * matrix[row, column]
@@ -60,65 +61,24 @@ def _update(matrix: np.ndarray, variables: Variables, weights: np.ndarray) -> fl
 
 
 @inlined
-def _solve(
-    matrix: np.ndarray, variables: Variables, ledger: Ledger, number: int, space: tuple
-) -> None:
-    """The first block holds every variable, and later ones those in violating pairs."""
-    target, score, coefficient, lower, upper, group = variables
-    floats, numbers, marks, chosen = space
-    (copies, rows), peaks, levels = target.shape, ledger.peaks[number], ledger.levels[number]
-    total, groups, tolerance = copies * rows, len(levels), ledger.tolerances[number]
-    weights, own = numbers[:rows], numbers[total : 5 * total].reshape(4, total)
-    pulls = numbers[5 * total : (5 + 2 * groups) * total].reshape(groups, 2, copies, rows)
-    for row in range(rows):
-        score[row] = weights[row] = 0
-    steps = counter(-1)
-    while True:
-        ledger.noises[number] = noise = ledger.roundings[number] * _update(
-            matrix, variables, weights
-        )
-        measure(variables, pulls, peaks, levels)
-        gap, room = 0.0, tolerance - 1.05 * HARMLESS * noise
-        for each in range(groups):
-            gap = max(gap, peaks[each, 0] + peaks[each, 1])
-        goal = min(AIM * tolerance, room if room > LOWEST_AIM * tolerance else np.inf)
-        ledger.gaps[number] = gap
-        if not gap > goal or not steps or not ledger.budgets[number]:
-            return
+def _take(everyone: Variables, begin: int, own: Variables) -> None:
+    for copy in range(len(own.target)):
+        for row in range(len(own.score)):
+            at, here = (copy, np.uintp(begin + row)), (copy, np.uintp(row))
+            own.target[here], own.group[here] = everyone.target[at], everyone.group[at]
+            own.lower[here], own.upper[here] = everyone.lower[at], everyone.upper[at]
+            own.coefficient[here], own.score[here[1]] = everyone.coefficient[at], 0
 
-        count, takes_all = counter(0), steps < 0 or total <= LARGEST_UNSHRUNK
-        for copy in range(copies):
-            for row in range(rows):
-                each = marks[count] = group[copy, row]
-                own[0, count] = target[copy, row] - score[row] - levels[each]
-                own[1, count] = coefficient[copy, row]
-                own[2, count], own[3, count] = lower[copy, row], upper[copy, row]
-                chosen[0, count], chosen[1, count] = copy, row
-                rise, fall = pulls[each, 0, copy, row], pulls[each, 1, copy, row]
-                count += takes_all | (rise > -peaks[each, 1]) | (fall > -peaks[each, 0])
-        is_own = count == rows == total
-        line = matrix.shape[1] if is_own else clear_matrix(floats, count)
-        part = matrix if is_own else floats[: count * line].reshape(count, line)
-        for place in range(0 if is_own else count):
-            source = chosen[1, place]
-            for other in range(count if count < total else 0):
-                part[place, other] = matrix[source, chosen[1, other]]
-            for other in range(rows if count == total else 0):  # The same, by whole vectors
-                part[place, other] = part[place, np.uintp(rows + other)] = matrix[source, other]
-        begin = 0 if is_own else count * line
-        work = floats[begin : begin + (BARRIERS + 2 * groups) * line].reshape(
-            BARRIERS + 2 * groups, line
-        )
-        sides = own[0, :count], own[1, :count], own[2, :count], own[3, :count]
-        block = Block(part, sides[0], sides[1], sides[2], sides[3], marks[:count])
-        aim = max(0.95 * goal, WHOLE_REDUCTION * gap) / (100 if rows <= TINY else 1)
-        most = ledger.budgets[number]
-        if total > LARGEST_UNSHRUNK:
-            most = min(most, count if steps < 0 else ROUND_STEPS * count + 500)
-        steps = iterate(block, work, aim, most)
-        ledger.budgets[number] -= steps
-        for place in range(count):
-            coefficient[chosen[0, place], chosen[1, place]] = own[1, place]
+
+@inlined
+def _gather(matrix: np.ndarray, rows: np.ndarray, is_all: bool, out: np.ndarray) -> None:
+    """out = matrix[rows][:, rows]. If `is_all`, those are all its rows, twice over."""
+    for place in range(len(rows)):
+        source = rows[place]
+        for other in range(0 if is_all else len(rows)):
+            out[place, other] = matrix[source, rows[other]]
+        for other in range(len(matrix) if is_all else 0):
+            out[place, other] = out[place, np.uintp(len(matrix) + other)] = matrix[source, other]
 
 
 @compiled
@@ -130,32 +90,64 @@ def advance(
     ledger: Ledger,
     space: tuple,
 ) -> None:
-    """Solve the problems in `numbers`, whose variables lie side by side in `everyone`."""
-    own_matrix, floats, doubles, marks, chosen = space
-    copies = len(everyone.target)
+    """Solve the problems in `numbers`, whose variables lie side by side in `everyone`.
+
+    The first block holds every variable, and later ones those in violating pairs. This is one long
+    function because Numba optimises `iterate` again in each one that stands above it.
+    """
+    own_matrix, floats, doubles, weights, own, marks, chosen = space
+    copies, groups = len(everyone.target), ledger.levels.shape[1]
     for number in numbers:
         begin, end, runs = ledger.starts[number], ledger.starts[number + 1], ledger.runs[number]
-        rows, matrix = end - begin, shared
+        rows, matrix, tolerance = end - begin, shared, ledger.tolerances[number]
         if not (rows == len(shared) and runs[0, 0] == bases[0] == 0):
             line = clear_matrix(own_matrix, rows)
             matrix = own_matrix[: rows * line].reshape(rows, line)
             _copy_runs(shared, runs, bases, matrix)
-        total = copies * rows
-        table, group = (
-            doubles[: 4 * total].reshape(4, copies, rows),
-            marks[:total].reshape(copies, rows),
-        )
-        for copy in range(copies):
-            for row in range(rows):
-                at = copy, begin + row
-                table[0, copy, row], group[copy, row] = everyone.target[at], everyone.group[at]
-                table[1, copy, row] = everyone.coefficient[at]
-                table[2, copy, row], table[3, copy, row] = everyone.lower[at], everyone.upper[at]
-        score = everyone.score[begin:end]
-        variables = Variables(table[0], score, table[1], table[2], table[3], group)
-        _solve(
-            matrix, variables, ledger, number, (floats, doubles[4 * total :], marks[total:], chosen)
-        )
-        for copy in range(copies):
-            for row in range(rows):
-                everyone.coefficient[copy, begin + row] = table[1, copy, row]
+        total, score = copies * rows, everyone.score[begin:end]
+        peaks, levels = ledger.peaks[number], ledger.levels[number]
+        table = doubles[: 8 * total].reshape(4, 2, copies, rows)
+        group, pulls = marks[1, :total].reshape(copies, rows), table[2 : 2 + groups]
+        variables = Variables(table[0, 0], score, table[0, 1], table[1, 0], table[1, 1], group)
+        _take(everyone, begin, variables)
+        target, _, coefficient, lower, upper, _ = variables
+        steps = counter(-1)
+        while True:
+            noise = ledger.roundings[number] * _update(matrix, variables, weights, steps < 0)
+            measure(variables, pulls, peaks, levels)
+            gap = max(0.0, peaks[0, 0] + peaks[0, 1], peaks[-1, 0] + peaks[-1, 1])
+            room = tolerance - 1.05 * HARMLESS * noise
+            goal = min(AIM * tolerance, room if room > LOWEST_AIM * tolerance else np.inf)
+            ledger.gaps[number], ledger.noises[number] = gap, noise
+            if not gap > goal or not steps or not ledger.budgets[number]:
+                break
+
+            count, takes_all = np.uintp(0), steps < 0 or total <= LARGEST_UNSHRUNK
+            for copy in range(copies):
+                for row in range(rows):
+                    marks[0, count] = each = np.uintp(group[copy, row])
+                    own[0, count] = target[copy, row] - score[row] - levels[each]
+                    own[1, count] = coefficient[copy, row]
+                    own[2, count], own[3, count] = lower[copy, row], upper[copy, row]
+                    chosen[0, count], chosen[1, count] = copy, row
+                    rise, fall = pulls[each, 0, copy, row], pulls[each, 1, copy, row]
+                    is_busy = (rise > -peaks[each, 1]) | (fall > -peaks[each, 0])
+                    count += np.uintp(takes_all | is_busy)
+            size, part, first = np.intp(count), matrix, counter(0)
+            if not size == rows == total:
+                line = clear_matrix(floats, size)
+                part, first = floats[: size * line].reshape(size, line), size * line
+                _gather(matrix, chosen[1, :size], size == total, part)
+            lines, line = BARRIERS + 2 * groups, part.shape[1]
+            work = floats[first : first + lines * line].reshape(lines, line)
+            sides = own[0, :size], own[1, :size], own[2, :size], own[3, :size]
+            block = Block(part, sides[0], sides[1], sides[2], sides[3], marks[0, :size])
+            aim = max(0.95 * goal, WHOLE_REDUCTION * gap) / (100 if rows <= TINY else 1)
+            most = ledger.budgets[number]
+            if total > LARGEST_UNSHRUNK:
+                most = min(most, size if steps < 0 else ROUND_STEPS * size + 500)
+            steps = iterate(block, work, aim, most)
+            ledger.budgets[number] -= steps
+            for place in range(size):
+                copy, row = chosen[0, place], chosen[1, place]
+                coefficient[copy, row] = everyone.coefficient[copy, begin + row] = own[1, place]

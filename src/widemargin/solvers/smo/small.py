@@ -103,11 +103,8 @@ def solve_small(gram: Gram, problems: Sequence[Problem], max_steps: float) -> li
         room = (largest + 48) ** 2
         space = (
             *(scratch(name, room, gram.dtype) for name in ("small", "block")),
-            *(
-                np.empty(16 * largest),
-                np.empty(2 * largest, np.int8),
-                np.empty((2, largest), np.uint32),
-            ),
+            *(np.empty(8 * largest), np.empty(largest), np.empty((4, largest))),
+            *(np.empty((2, largest), np.int8), np.empty((2, largest), np.uint32)),
         )
         for _ in range(MOST_PASSES):
             advance(shared, bases, numbers, everyone, ledger, space)
