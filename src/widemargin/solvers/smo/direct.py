@@ -122,7 +122,7 @@ def advance(
             if not gap > goal or not steps or not ledger.budgets[number]:
                 break
 
-            count, takes_all = np.uintp(0), steps < 0 or total <= LARGEST_UNSHRUNK
+            count, takes_all = counter(0), steps < 0 or total <= LARGEST_UNSHRUNK
             for copy in range(copies):
                 for row in range(rows):
                     marks[0, count] = each = np.uintp(group[copy, row])
@@ -132,22 +132,22 @@ def advance(
                     chosen[0, count], chosen[1, count] = copy, row
                     rise, fall = pulls[each, 0, copy, row], pulls[each, 1, copy, row]
                     is_busy = (rise > -peaks[each, 1]) | (fall > -peaks[each, 0])
-                    count += np.uintp(takes_all | is_busy)
-            size, part, first = np.intp(count), matrix, counter(0)
-            if not size == rows == total:
-                line = clear_matrix(floats, size)
-                part, first = floats[: size * line].reshape(size, line), size * line
-                _gather(matrix, chosen[1, :size], size == total, part)
+                    count += takes_all | is_busy
+            part, first = matrix, counter(0)
+            if not count == rows == total:
+                line = clear_matrix(floats, count)
+                part, first = floats[: count * line].reshape(count, line), count * line
+                _gather(matrix, chosen[1, :count], count == total, part)
             lines, line = BARRIERS + 2 * groups, part.shape[1]
             work = floats[first : first + lines * line].reshape(lines, line)
-            sides = own[0, :size], own[1, :size], own[2, :size], own[3, :size]
-            block = Block(part, sides[0], sides[1], sides[2], sides[3], marks[0, :size])
+            sides = own[0, :count], own[1, :count], own[2, :count], own[3, :count]
+            block = Block(part, sides[0], sides[1], sides[2], sides[3], marks[0, :count])
             aim = max(0.95 * goal, WHOLE_REDUCTION * gap) / (100 if rows <= TINY else 1)
             most = ledger.budgets[number]
             if total > LARGEST_UNSHRUNK:
-                most = min(most, size if steps < 0 else ROUND_STEPS * size + 500)
+                most = min(most, count if steps < 0 else ROUND_STEPS * count + 500)
             steps = iterate(block, work, aim, most)
             ledger.budgets[number] -= steps
-            for place in range(size):
+            for place in range(count):
                 copy, row = chosen[0, place], chosen[1, place]
                 coefficient[copy, row] = everyone.coefficient[copy, begin + row] = own[1, place]
