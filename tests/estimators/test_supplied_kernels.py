@@ -60,7 +60,11 @@ def test_a_function_takes_any_objects_and_predicts_from_the_support_vectors_alon
     model = SVC(kernel=common_letters).fit(words, [0] * 4 + [1] * 4)
     seen.clear()
     assert_array_equal(model.predict(["ate", "nom", "teat"]), [0, 1, 0])
-    assert seen == [(3, [words[place] for place in model.support_])]
+    vectors = [words[place] for place in model.support_]
+    assert seen == [(len(vectors), vectors), (3, vectors)]  # The first call is for their diagonal.
+    seen.clear()
+    model.predict(["ate"])
+    assert seen == [(1, vectors)]
     assert len(model.support_) < len(words)
 
 
